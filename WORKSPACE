@@ -1,0 +1,5 @@
+workspace(name = "rules_proctor")
+
+load("//rules:repositories.bzl", "proctor_repositories")
+
+proctor_repositories()

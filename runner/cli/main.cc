@@ -1,0 +1,87 @@
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <iostream>
+
+#include "runner/base/status.h"
+#include "runner/base/version.h"
+#include "runner/cli/command.h"
+
+namespace proctor {
+namespace {
+
+void AddOption(CLI::App& app, const Option& option) {
+  CLI::Option* added = std::visit(
+      [&]<typename Value>(Value* target) {
+        if constexpr (std::is_same_v<Value, bool>) {
+          return app.add_flag(option.names, *target, option.help);
+        } else if constexpr (std::is_same_v<Value, std::vector<std::string>>) {
+          // CLI11's own lists would split a value such as `[a,b]`.
+          return app.add_option(option.names, option.help)
+              ->type_name("TEXT")
+              ->expected(1, option.names.starts_with('-') ? 1 : -1)
+              ->take_all()
+              ->each([target](const std::string& value) { target->push_back(value); });
+        } else {
+          return app.add_option(option.names, *target, option.help)->take_last();
+        }
+      },
+      option.target);
+  added->required(option.required);
+}
+
+// Takes out what CLI11 should not see.
+void Prepare(const Usage& usage, std::vector<std::string>& words) {
+  const auto dashes = std::ranges::find(words, "--");
+  if (usage.trailing_words != nullptr && dashes != words.end()) {
+    usage.trailing_words->assign(dashes + 1, words.end());
+    words.erase(dashes, words.end());
+  }
+  for (const auto& [alias, option] : usage.aliases) {
+    for (std::string& word : words) {
+      if (word == alias || word.starts_with(alias + "=")) word.replace(0, alias.size(), option);
+    }
+  }
+}
+
+ExitCode Main(std::vector<std::string> words) {
+  CLI::App app("Runs one test suite on many vendors' accelerators, and reports every case.",
+               "proctor");
+  app.set_version_flag("--version", Cat("proctor ", kVersion));
+  app.require_subcommand(1);
+  Command* chosen = nullptr;
+  std::vector<std::string> names;
+  for (const std::unique_ptr<Command>& command : AllCommands()) {
+    const Usage usage = command->Describe();
+    CLI::App* subcommand = app.add_subcommand(usage.name, usage.summary);
+    if (usage.summary.empty()) {
+      subcommand->group("");
+    } else {
+      names.push_back(usage.name);
+    }
+    if (words.empty() || words.front() != usage.name) continue;
+    chosen = command.get();
+    subcommand->footer(Cat("Example:\n  ", usage.example));
+    for (const Option& option : usage.options) AddOption(*subcommand, option);
+    Prepare(usage, words);
+  }
+  if (chosen == nullptr && !words.empty() && !words.front().starts_with('-')) {
+    std::cerr << "proctor: unknown command \"" << words.front() << '"'
+              << DidYouMean(words.front(), names) << "\nRun with --help for the list.\n";
+    return ExitCode::kCouldNotRun;
+  }
+  try {
+    app.parse(std::vector<std::string>(words.rbegin(), words.rend()));
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? ExitCode::kOk : ExitCode::kCouldNotRun;
+  }
+  const absl::StatusOr<ExitCode> result =
+      chosen != nullptr ? chosen->Run() : Error("the command must be the first word");
+  if (result.ok()) return *result;
+  std::cerr << "proctor: " << MessageOf(result.status()) << '\n';
+  return ExitCode::kCouldNotRun;
+}
+
+}  // namespace
+}  // namespace proctor
+
+int main(int argc, char** argv) { return static_cast<int>(proctor::Main({argv + 1, argv + argc})); }

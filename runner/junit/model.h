@@ -1,0 +1,113 @@
+#pragma once
+
+// The one result model: frameworks fill it, and every renderer reads it.
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/time/time.h"
+
+namespace proctor {
+
+enum class Outcome : uint8_t {
+  kPassed,
+  kFailed,           // <failure>
+  kError,            // <error>: a crash, a hang, a broken fixture, a step that cannot start
+  kNotRun,           // <error type="not-run">: it should have run
+  kSkipped,          // <skipped>: by the case itself, or by a gate
+  kPlatformSkip,     // <skipped type="platform-skip">
+  kExpectedFailure,  // <skipped type="expected-failure">
+  kSoftFailure,      // <skipped type="soft-failure">
+  kCancelled,        // <skipped type="cancelled">: left out after another case failed
+};
+
+// Whether the outcome fails the run.
+constexpr bool IsRed(Outcome outcome) {
+  return outcome == Outcome::kFailed || outcome == Outcome::kError || outcome == Outcome::kNotRun;
+}
+
+// Why a case did not pass. Any bytes may stand here; writers make them valid.
+struct Detail {
+  std::string type;  // Left empty where the outcome has a type of its own.
+  std::string message;
+  std::string text;
+  bool operator==(const Detail&) const = default;
+};
+
+// A try that failed and was followed by another.
+struct Attempt {
+  Outcome outcome = Outcome::kFailed;
+  Detail detail;
+  std::string output;
+  bool operator==(const Attempt&) const = default;
+};
+
+// The platform entry that matched a case.
+struct SkipRecord {
+  std::string pattern;
+  std::string reason;
+  std::string issue;
+  std::string until;
+  // What the case did when it was run in spite of the skip.
+  std::optional<Outcome> trial;
+  bool operator==(const SkipRecord&) const = default;
+};
+
+struct Case {
+  // What skips and filters match: `tests/test_ops.py::test_gemm[fp8]`, `GemmTest.Fp8`, a file, or
+  // the step's label for the step as a whole. Empty in other tools' reports.
+  std::string id;
+  std::string classname;
+  std::string name;
+  double seconds = 0;
+  Outcome outcome = Outcome::kPassed;
+  Detail detail;
+  std::string output;
+  std::string error_output;
+  std::vector<Attempt> earlier_attempts;
+  // Set for kPlatformSkip and kExpectedFailure.
+  std::optional<SkipRecord> skip;
+
+  bool flaky() const { return outcome == Outcome::kPassed && !earlier_attempts.empty(); }
+  bool operator==(const Case&) const = default;
+};
+
+// What the step runner knows of a suite. Written as properties; empty values are left out.
+struct StepFacts {
+  std::string label;
+  std::string platform;
+  std::string category;
+  std::string framework;
+  std::vector<std::string> devices;  // The ids that it leased.
+  std::string device_model;
+  double wait_seconds = 0;  // For its lease, before `Suite::started`.
+  int shard_index = 0;
+  int shard_count = 0;
+  // A filter, a cancellation or a failure to collect left cases out, so an absence proves nothing.
+  bool partial = false;
+  // `repeat` runs the step again. For one case, add `repeat_filter` joined to its id as one word.
+  // `repeat_tail` ends the command in both uses.
+  std::string repeat;
+  std::string repeat_filter;
+  std::string repeat_tail;
+  std::vector<std::string> warnings;
+  bool operator==(const StepFacts&) const = default;
+};
+
+struct Suite {
+  std::string name;
+  std::optional<absl::Time> started;
+  double seconds = 0;
+  std::string hostname;
+  StepFacts step;
+  std::vector<std::pair<std::string, std::string>> properties;  // Those not in `step`.
+  std::vector<Case> cases;
+  std::string output;
+  std::string error_output;
+  bool operator==(const Suite&) const = default;
+};
+
+}  // namespace proctor
