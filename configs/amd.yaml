@@ -1,0 +1,2 @@
+title: AMD
+vendor: amd

@@ -1,0 +1,2 @@
+title: Ascend
+vendor: ascend

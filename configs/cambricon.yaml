@@ -1,0 +1,2 @@
+title: Cambricon
+vendor: cambricon

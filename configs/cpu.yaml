@@ -1,0 +1,2 @@
+title: CPU
+vendor: none

@@ -1,0 +1,2 @@
+title: Hygon
+vendor: hygon

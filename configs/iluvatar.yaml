@@ -1,0 +1,2 @@
+title: Iluvatar
+vendor: iluvatar

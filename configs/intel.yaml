@@ -1,0 +1,2 @@
+title: Intel
+vendor: intel

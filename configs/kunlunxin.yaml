@@ -1,0 +1,2 @@
+title: Kunlunxin
+vendor: kunlunxin

@@ -1,0 +1,2 @@
+title: MetaX
+vendor: metax

@@ -1,0 +1,2 @@
+title: Moore Threads
+vendor: mthreads

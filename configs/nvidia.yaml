@@ -1,0 +1,2 @@
+title: NVIDIA
+vendor: nvidia

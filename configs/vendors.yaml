@@ -1,0 +1,109 @@
+# What the runner knows of each vendor. docs/devices.md explains the keys, and says which vendors
+# were run on hardware. With no platform selected, the first vendor that has devices is used.
+
+nvidia:
+  masks: [CUDA_VISIBLE_DEVICES]
+  cuda_driver: true
+  driver_files: [/proc/driver/nvidia/version]
+  # The errors after which CUDA refuses all further work in the process.
+  fatal_patterns: &cuda_errors
+    - an illegal (memory access|instruction) was encountered
+    - device-side assert triggered
+    - unspecified launch failure
+    - the launch timed out and was terminated
+    - uncorrectable (ECC|NVLink) error (encountered|detected)
+    - '(CUDA error|\[CUDA\]): (misaligned address|hardware stack error|invalid program counter)'
+    - CUDA_ERROR_(ILLEGAL_(ADDRESS|INSTRUCTION)|MISALIGNED_ADDRESS|ASSERT|LAUNCH_(FAILED|TIMEOUT))\b
+    - CUDA_ERROR_(HARDWARE_STACK_ERROR|INVALID_(PC|ADDRESS_SPACE)|ECC_UNCORRECTABLE)\b
+    - cudaError(Illegal(Address|Instruction)|MisalignedAddress|Assert|Launch(Failure|Timeout))\b
+    - cudaError(HardwareStackError|Invalid(Pc|AddressSpace)|ECCUncorrectable)\b
+
+# Hygon's software has a rocm-smi too, so it is tried before AMD.
+hygon:
+  masks: [HIP_VISIBLE_DEVICES]
+  list_command: [hy-smi, --showproductname]
+  list_patterns:
+    - '(?i)^[DH]CU\[(?P<id>\d+)\]\s*: Card Series:\s*(?P<model>.*)'
+  driver_files: [/sys/module/hydcu/version, /sys/module/hycu/version]
+  fatal_patterns: &hip_errors
+    - an illegal memory access was encountered
+    - device-side assert triggered
+    - unspecified launch failure
+    - hipError(IllegalAddress|LaunchFailure|Assert)\b
+    - Memory access fault by GPU
+    - HSA_STATUS_ERROR_(MEMORY_(APERTURE_VIOLATION|FAULT)|EXCEPTION|ILLEGAL_INSTRUCTION)\b
+
+amd:
+  masks: [ROCR_VISIBLE_DEVICES]
+  stacked_masks: [HIP_VISIBLE_DEVICES, CUDA_VISIBLE_DEVICES]
+  list_command: [rocm-smi, --showproductname]
+  list_patterns:
+    - '(?i)^GPU\[(?P<id>\d+)\]\s*: Card Series:\s*(?P<model>.*)'
+    - '(?i)^GPU\[(?P<id>\d+)\]\s*: GFX Version:\s*(?P<arch>\w+)'
+  driver_files: [/sys/module/amdgpu/version, /sys/module/amdgpu/srcversion]
+  fatal_patterns: *hip_errors
+
+metax:
+  masks: [MACA_VISIBLE_DEVICES, CUDA_VISIBLE_DEVICES]
+  list_command: [mx-smi, -L]
+  list_patterns:
+    - '^GPU#(?P<id>\d+)\s+(?P<model>\S+)'
+    - '^GPU#(?P<id>\d+)\s.*(?P<fault>Not Available)'
+  driver_files: [/sys/module/metax/version]
+  fatal_patterns:
+    - an illegal memory access was encountered
+    - device-side assert triggered
+    - unspecified launch failure
+    - (mc|cuda)Error(IllegalAddress|LaunchFailure|Assert)\b
+    - Xnack Error/ATU Fault
+
+ascend:
+  masks: [ASCEND_RT_VISIBLE_DEVICES]
+  device_files: /dev/davinci[0-9]*
+  driver_files: [/usr/local/Ascend/driver/version.info]
+  fatal_patterns:
+    - The (aicore|vector core) execution is abnormal
+    - (error code is|runtime result =) 5070(15|35)\b
+    - reason=\[?(aicore|vector core) exception
+
+iluvatar:
+  masks: [ILUVATAR_VISIBLE_DEVICES, CUDA_VISIBLE_DEVICES]
+  list_command: [ixsmi, -L]
+  list_patterns:
+    - '^GPU\s+(?P<id>\d+)\s*:\s*(?P<model>[^(]*)'
+  driver_files: [/sys/module/iluvatar/version]
+  fatal_patterns: *cuda_errors
+
+mthreads:
+  masks: [MUSA_VISIBLE_DEVICES]
+  list_command: [mthreads-gmi, -L]
+  list_patterns:
+    - '^GPU\s+(?P<id>\d+)\s*:\s*(?P<model>[^(]*)'
+  driver_files: [/sys/module/mtgpu/version]
+  fatal_patterns:
+    - an illegal memory access was encountered
+    - device-side assert triggered
+    - unspecified launch failure
+
+cambricon:
+  masks: [MLU_VISIBLE_DEVICES]
+  device_files: /dev/cambricon_dev[0-9]*
+  driver_files: [/sys/module/cambricon_drv/version]
+
+kunlunxin:
+  masks: [XPU_VISIBLE_DEVICES, CUDA_VISIBLE_DEVICES]
+  # Its xpu-smi has the name of Intel's.
+  device_files: /dev/xpu[0-9]*
+  driver_files: [/sys/module/kunlun/version]
+
+intel:
+  masks: [ZE_AFFINITY_MASK]
+  list_command: [xpu-smi, discovery, --dump, "1,2"]
+  list_patterns:
+    - '^(?P<id>\d+),\s*"?(?P<model>[^"]*)'
+  driver_files: [/sys/module/i915/version, /sys/module/xe/srcversion]
+  fatal_patterns:
+    - (UR|ZE)_RESULT_ERROR_DEVICE_LOST
+
+# Steps that need devices are skipped.
+none: {}
