@@ -1,0 +1,133 @@
+#include "runner/junit/case_reader.h"
+
+#include <algorithm>
+
+#include "runner/base/text.h"
+#include "runner/junit/extensions.h"
+#include "runner/junit/times.h"
+#include "runner/junit/totals.h"
+
+namespace proctor {
+namespace {
+
+// Of a `status` or `result` attribute.
+Outcome OutcomeOfStatus(std::string_view raw) {
+  static constexpr std::pair<std::string_view, Outcome> kStatuses[] = {
+      {"notrun", Outcome::kSkipped},  {"disabled", Outcome::kSkipped},
+      {"ignored", Outcome::kSkipped}, {"skipped", Outcome::kSkipped},
+      {"skip", Outcome::kSkipped},    {"suppressed", Outcome::kSkipped},
+      {"pending", Outcome::kSkipped}, {"fail", Outcome::kFailed},
+      {"failed", Outcome::kFailed},   {"failure", Outcome::kFailed},
+      {"error", Outcome::kError},     {"errored", Outcome::kError},
+  };
+  const std::string status = Lower(Trim(raw));
+  for (const auto& [word, outcome] : kStatuses) {
+    if (word == status) return outcome;
+  }
+  return Outcome::kPassed;
+}
+
+int Gravity(Outcome outcome) {
+  if (outcome == Outcome::kPassed) return 0;
+  if (IsSkip(outcome)) return 1;
+  return outcome == Outcome::kFailed ? 2 : 3;
+}
+
+// A case may have several results. The gravest counts, and the others join its text.
+void AddResult(Case& result, Outcome outcome, Detail detail) {
+  const std::optional<Outcome> typed = OutcomeNamed(detail.type);
+  if (typed && Gravity(*typed) == Gravity(outcome) && *typed > outcome) {
+    outcome = *typed;
+    detail.type.clear();
+  }
+  if (Gravity(outcome) > Gravity(result.outcome)) {
+    result.outcome = outcome;
+    std::swap(result.detail, detail);
+  }
+  std::string& text = result.detail.text;
+  if (Contains(detail.text, detail.message)) detail.message.clear();
+  for (const std::string* more : {&detail.message, &detail.text}) {
+    if (!more->empty()) Append(text, text.empty() ? "" : "\n\n", *more);
+  }
+}
+
+Attempt ReadAttempt(XmlScanner& xml) {
+  Attempt attempt{.outcome = xml.name().ends_with("Error") ? Outcome::kError : Outcome::kFailed,
+                  .detail = {xml.Attribute("type"), xml.Attribute("message")}};
+  std::string loose_text;
+  while (xml.EnterChild(&loose_text)) {
+    xml.Leave(xml.name().starts_with("system-") ? &attempt.output : &attempt.detail.text);
+  }
+  if (!Trim(loose_text).empty()) attempt.detail.text += loose_text;
+  return attempt;
+}
+
+// The schema has no place for a case's properties, so they join its output.
+void ReadCaseProperties(XmlScanner& xml, std::string& output) {
+  while (xml.EnterChild()) {
+    if (!output.empty() && !output.ends_with('\n')) output += '\n';
+    Append(output, xml.Attribute("name"), ": ", xml.Attribute("value"));
+    xml.Leave(&output);
+    output += '\n';
+  }
+}
+
+void ReadCaseChild(XmlScanner& xml, Case& result) {
+  const std::string_view name = xml.name();
+  if (name == "skipped") {
+    AddResult(result, Outcome::kSkipped, ReadDetail(xml));
+  } else if (name == "failure") {
+    AddResult(result, Outcome::kFailed, ReadDetail(xml));
+  } else if (name == "error") {
+    AddResult(result, Outcome::kError, ReadDetail(xml));
+  } else if (name == "system-out") {
+    xml.Leave(&result.output);
+  } else if (name == "system-err" || name == "warning") {
+    xml.Leave(&result.error_output);
+  } else if (name == "flakyFailure" || name == "flakyError" || name == "rerunFailure" ||
+             name == "rerunError") {
+    result.earlier_attempts.push_back(ReadAttempt(xml));
+  } else if (name == "properties") {
+    ReadCaseProperties(xml, result.output);
+  } else {
+    xml.Leave();
+  }
+}
+
+}  // namespace
+
+Detail ReadDetail(XmlScanner& xml) {
+  Detail detail{xml.Attribute("type"), xml.Attribute("message")};
+  xml.Leave(&detail.text);
+  return detail;
+}
+
+void ReadCase(XmlScanner& xml, Case& result) {
+  Outcome by_status = Outcome::kPassed;
+  std::string_view status;
+  for (const XmlAttribute& attribute : xml.attributes()) {
+    if (attribute.name == "classname") {
+      attribute.DecodeInto(result.classname);
+    } else if (attribute.name == "name") {
+      attribute.DecodeInto(result.name);
+    } else if (attribute.name == "time") {
+      result.seconds = ParseSeconds(attribute.raw);
+    } else if (attribute.name == "group") {
+      attribute.DecodeInto(result.id);
+    } else if (attribute.name == "status" || attribute.name == "result") {
+      const Outcome outcome = OutcomeOfStatus(attribute.raw);
+      if (Gravity(outcome) <= Gravity(by_status)) continue;
+      by_status = outcome;
+      status = attribute.raw;
+    }
+  }
+  while (xml.EnterChild()) ReadCaseChild(xml, result);
+  if (result.outcome != Outcome::kPassed) {
+    TakeSkipRecord(result);
+  } else if (by_status != Outcome::kPassed) {
+    result.outcome = by_status;
+    result.detail.message = Cat("status: ", Trim(status));
+  }
+}
+
+}  // namespace proctor

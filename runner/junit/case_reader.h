@@ -1,0 +1,16 @@
+#pragma once
+
+#include "runner/junit/model.h"
+#include "runner/junit/xml_scanner.h"
+
+namespace proctor {
+
+// Each reads the element that `xml` has just entered, and leaves it.
+
+// A <testcase>. Its `group` becomes the id.
+void ReadCase(XmlScanner& xml, Case& result);
+
+// A <failure>, <error> or <skipped>.
+Detail ReadDetail(XmlScanner& xml);
+
+}  // namespace proctor

@@ -1,0 +1,79 @@
+#include "runner/junit/characters.h"
+
+#include "runner/base/text.h"
+#include "runner/junit/byte_scan.h"
+
+namespace proctor {
+
+size_t PrintableLength(std::string_view text) {
+  const auto byte = [&](size_t i) { return static_cast<unsigned char>(text[i]); };
+  const unsigned lead = byte(0);
+  if (lead < 0x80) return lead >= 0x20 || lead == '\t' || lead == '\n' || lead == '\r';
+  const size_t length = std::countl_one(byte(0));
+  if (length < 2 || length > 4 || length > text.size()) return 0;
+  char32_t code = lead & (0x7F >> length);
+  for (size_t i = 1; i < length; ++i) {
+    if ((byte(i) & 0xC0) != 0x80) return 0;
+    code = code << 6 | (byte(i) & 0x3F);
+  }
+  constexpr char32_t kLeast[] = {0, 0, 0x80, 0x800, 0x10000};
+  const bool surrogate = code >= 0xD800 && code <= 0xDFFF;
+  const bool valid = code >= kLeast[length] && code <= 0x10FFFF && !surrogate;
+  return valid && code != 0xFFFE && code != 0xFFFF ? length : 0;
+}
+
+size_t ColourCodeLength(std::string_view text) {
+  if (!text.starts_with("\x1B[")) return 0;
+  const size_t end = text.substr(0, 40).find_first_not_of("0123456789;", 2);
+  return end != text.npos && (text[end] == 'm' || text[end] == 'K') ? end + 1 : 0;
+}
+
+std::string SpellByte(char byte) {
+  constexpr char kDigits[] = "0123456789ABCDEF";
+  return {'#', 'x', kDigits[byte >> 4 & 15], kDigits[byte & 15]};
+}
+
+std::string Printable(std::string_view text) {
+  std::string result;
+  result.reserve(text.size());
+  while (true) {
+    const char* stop = FindByte(text.data(), text.data() + text.size(),
+                                [](auto c) { return (c < 0x20) | (c == 0x7F); });
+    result.append(text.data(), stop);
+    text.remove_prefix(stop - text.data());
+    if (text.empty()) return result;
+    size_t length = PrintableLength(text);
+    // Terminals obey U+0080 to U+009F as they do ESC.
+    if (length == 2 && text[0] == '\xC2' && static_cast<unsigned char>(text[1]) < 0xA0) {
+      result += SpellByte(text[1]);
+    } else if (text[0] == '\r') {
+      if (!text.starts_with("\r\n")) result += '\n';
+    } else if (length > 0 && text[0] != 0x7F) {
+      result += text.substr(0, length);
+    } else if (length = ColourCodeLength(text); length == 0) {
+      result += SpellByte(text[0]);
+      length = 1;
+    }
+    text.remove_prefix(length);
+  }
+}
+
+std::string FirstLine(std::string_view text, size_t limit) {
+  text = Trim(text);
+  text = text.substr(0, text.find_first_of("\r\n"));
+  if (text.size() <= limit) return Printable(text);
+  while (limit > 0 && (text[limit] & 0xC0) == 0x80) --limit;
+  return Printable(text.substr(0, limit)) + "...";
+}
+
+void AppendUtf8(std::string& text, char32_t code_point) {
+  if (code_point < 0x80) {
+    text += static_cast<char>(code_point);
+    return;
+  }
+  int following = code_point < 0x800 ? 1 : code_point < 0x10000 ? 2 : 3;
+  text += static_cast<char>(0xFF80 >> following | code_point >> 6 * following);
+  while (following-- > 0) text += static_cast<char>(0x80 | (code_point >> 6 * following & 0x3F));
+}
+
+}  // namespace proctor

@@ -1,0 +1,130 @@
+#include "runner/junit/extensions.h"
+
+#include <algorithm>
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_replace.h"
+#include "runner/base/text.h"
+#include "runner/junit/times.h"
+#include "runner/junit/totals.h"
+
+namespace proctor {
+namespace {
+
+constexpr std::string_view kOurMark = "proctor_format";
+
+constexpr std::pair<std::string_view, std::string StepFacts::*> kTextFacts[] = {
+    {"label", &StepFacts::label},
+    {"platform", &StepFacts::platform},
+    {"category", &StepFacts::category},
+    {"framework", &StepFacts::framework},
+    {"device_model", &StepFacts::device_model},
+    {"repeat", &StepFacts::repeat},
+    {"repeat_filter", &StepFacts::repeat_filter},
+    {"repeat_tail", &StepFacts::repeat_tail},
+};
+
+constexpr std::pair<std::string_view, std::string SkipRecord::*> kSkipFields[] = {
+    {"pattern: ", &SkipRecord::pattern},
+    {"reason: ", &SkipRecord::reason},
+    {"issue: ", &SkipRecord::issue},
+    {"until: ", &SkipRecord::until},
+};
+constexpr std::string_view kTrialField = "trial: ";
+
+int NumberOrZero(const std::string& text) {
+  int number = 0;
+  return absl::SimpleAtoi(text, &number) ? number : 0;
+}
+
+void SetFact(StepFacts& facts, std::string_view name, const std::string& value) {
+  for (const auto& [fact, member] : kTextFacts) {
+    if (name == fact) facts.*member = value;
+  }
+  if (name == "device") facts.devices.push_back(value);
+  if (name == "warning") facts.warnings.push_back(value);
+  if (name == "wait_seconds") facts.wait_seconds = ParseSeconds(value);
+  if (name == "shard_index") facts.shard_index = NumberOrZero(value);
+  if (name == "shard_count") facts.shard_count = NumberOrZero(value);
+  if (name == "partial") facts.partial = value == "true";
+}
+
+// Takes the field if it starts `text`. A line that starts with a space continues the value.
+std::optional<std::string> TakeField(std::string_view& text, std::string_view key) {
+  if (!text.starts_with(key)) return std::nullopt;
+  size_t end = text.find('\n');
+  while (end != text.npos && text.substr(end).starts_with("\n ")) end = text.find('\n', end + 1);
+  if (end == text.npos) return std::nullopt;
+  const std::string_view value = text.substr(key.size(), end - key.size());
+  text.remove_prefix(end + 1);
+  return absl::StrReplaceAll(AbslView(value), {{"\n ", "\n"}});
+}
+
+}  // namespace
+
+Properties FactsAsProperties(const StepFacts& facts, std::string_view class_suffix) {
+  Properties properties;
+  for (const auto& [name, member] : kTextFacts) {
+    if (!(facts.*member).empty()) properties.emplace_back(name, facts.*member);
+  }
+  for (const std::string& device : facts.devices) properties.emplace_back("device", device);
+  if (facts.wait_seconds > 0) {
+    properties.emplace_back("wait_seconds", FormatSeconds(facts.wait_seconds, /*fine=*/true));
+  }
+  if (facts.shard_count > 0) {
+    properties.emplace_back("shard_index", Cat(facts.shard_index));
+    properties.emplace_back("shard_count", Cat(facts.shard_count));
+  }
+  if (facts.partial) properties.emplace_back("partial", "true");
+  for (const std::string& warning : facts.warnings) properties.emplace_back("warning", warning);
+  if (!class_suffix.empty()) properties.emplace_back("class_suffix", class_suffix);
+  properties.emplace_back(kOurMark, "1");
+  return properties;
+}
+
+Provenance TakeFacts(Suite& suite) {
+  Properties& properties = suite.properties;
+  const auto mark = std::ranges::find(properties, kOurMark, &Properties::value_type::first);
+  Provenance provenance{.ours = mark != properties.end()};
+  if (provenance.ours) {
+    for (auto fact = properties.begin(); fact != mark; ++fact) {
+      if (fact->first == "class_suffix") provenance.class_suffix = fact->second;
+      SetFact(suite.step, fact->first, fact->second);
+    }
+    properties.erase(properties.begin(), mark + 1);
+    return provenance;
+  }
+  const auto is_fact = [](const auto& property) {
+    return property.first == "platform" || property.first == "category" ||
+           property.first == "device";
+  };
+  for (const auto& property : properties) {
+    if (is_fact(property)) SetFact(suite.step, property.first, property.second);
+  }
+  std::erase_if(properties, is_fact);
+  return provenance;
+}
+
+std::string SkipRecordAsText(const SkipRecord& record) {
+  std::string text;
+  for (const auto& [key, member] : kSkipFields) {
+    const bool required = member == &SkipRecord::pattern || member == &SkipRecord::reason;
+    if (!required && (record.*member).empty()) continue;
+    Append(text, key, absl::StrReplaceAll(record.*member, {{"\n", "\n "}}), "\n");
+  }
+  if (record.trial) Append(text, kTrialField, NameOf(*record.trial), "\n");
+  return text + "\n";
+}
+
+void TakeSkipRecord(Case& result) {
+  std::string_view text = result.detail.text;
+  if (!text.starts_with(kSkipFields[0].first)) return;
+  SkipRecord record;
+  for (const auto& [key, member] : kSkipFields) record.*member = TakeField(text, key).value_or("");
+  record.trial = OutcomeNamed(TakeField(text, kTrialField).value_or(""));
+  if (!text.starts_with('\n')) return;
+  result.skip = std::move(record);
+  result.detail.text.erase(0, result.detail.text.size() - text.size() + 1);
+}
+
+}  // namespace proctor

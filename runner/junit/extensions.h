@@ -1,0 +1,35 @@
+#pragma once
+
+// How what JUnit has no place for is written within its schema, and read back.
+
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "runner/junit/model.h"
+
+namespace proctor {
+
+using Properties = std::vector<std::pair<std::string, std::string>>;
+
+// The properties that stand for `facts`. The last marks the suite as ours, and those after it are
+// the suite's own. `class_suffix` is what was added to classnames to make them distinct.
+Properties FactsAsProperties(const StepFacts& facts, std::string_view class_suffix);
+
+struct Provenance {
+  bool ours = false;
+  std::string class_suffix;
+};
+
+// Moves facts from `suite.properties` to `suite.step`. Another tool's suite can give only
+// `platform`, `category` and `device`.
+Provenance TakeFacts(Suite& suite);
+
+// `key: value` lines and a blank one, to stand at the top of a <skipped> text.
+std::string SkipRecordAsText(const SkipRecord& record);
+
+// Moves such lines, if there are any, from the case's text to its `skip`.
+void TakeSkipRecord(Case& result);
+
+}  // namespace proctor

@@ -1,0 +1,276 @@
+#include <random>
+#include <set>
+
+#include "gtest/gtest.h"
+#include "runner/base/text.h"
+#include "runner/junit/characters.h"
+#include "runner/junit/reader.h"
+#include "runner/junit/text_limits.h"
+#include "runner/junit/times.h"
+#include "runner/junit/totals.h"
+#include "runner/junit/writer.h"
+
+namespace proctor {
+namespace {
+
+std::vector<Case> CasesIn(std::string_view xml) {
+  std::vector<Case> cases;
+  for (const Suite& suite : ParseJunit(xml, "r.xml")) {
+    cases.insert(cases.end(), suite.cases.begin(), suite.cases.end());
+  }
+  return cases;
+}
+
+std::string OutcomesIn(std::string_view xml) {
+  std::string names;
+  for (const Case& result : CasesIn(xml))
+    Append(names, names.empty() ? "" : " ", NameOf(result.outcome));
+  return names;
+}
+
+std::string ComplaintAbout(std::string_view xml) { return CasesIn(xml).back().detail.message; }
+
+class RandomResults {
+ public:
+  RandomResults(int seed, bool any_bytes) : random_(seed), any_bytes_(any_bytes) {}
+
+  std::vector<Suite> Suites() {
+    std::vector<Suite> suites(1 + Below(3));
+    for (Suite& suite : suites) {
+      suite = {.name = "s" + Text(),
+               .started = absl::FromUnixMicros(1'700'000'000'000'000 + Below(1 << 30)),
+               .seconds = Below(99999) / 1000.0,
+               .hostname = Text(),
+               .step = {Text(),
+                        Text(),
+                        Text(),
+                        Text(),
+                        {Text(), Text()},
+                        Text(),
+                        Below(999) / 8.0,
+                        Below(3),
+                        3,
+                        Below(2) == 0,
+                        Text(),
+                        Text(),
+                        Text(),
+                        {Text()}},
+               .properties = {{"label", Text()}, {"platform", Text()}, {Text(), Text()}},
+               .output = Text(),
+               .error_output = Text()};
+      for (int i = Below(6); i > 0; --i) suite.cases.push_back(OneCase(i));
+    }
+    return suites;
+  }
+
+ private:
+  int Below(int bound) { return static_cast<int>(random_() % bound); }
+
+  std::string Text() {
+    static constexpr const char* kPieces[] = {"<",   ">",  "&",     "\"",
+                                              "'",   "\n", "\r\n",  "\t",
+                                              "]]>", " ",  "&amp;", "<!--",
+                                              "é",   "漢", "😀",     "\n ",
+                                              "a",   ": ", "&#10;", "a longer run of plain text"};
+    std::string text;
+    for (int i = Below(8); i > 0; --i) {
+      text += kPieces[Below(std::size(kPieces))];
+      if (any_bytes_) text += static_cast<char>(Below(256));
+    }
+    return text;
+  }
+
+  Case OneCase(int number) {
+    Case result{.id = Text(),
+                .classname = Cat("class", Below(2)),
+                .name = Cat(number, Below(2) == 0 ? Text() : ""),
+                .seconds = Below(9'999'999) / 1e6,
+                .outcome = static_cast<Outcome>(Below(kOutcomeNames.size())),
+                .output = Text(),
+                .error_output = Text()};
+    if (result.outcome != Outcome::kPassed) result.detail = {"", Text(), Text()};
+    if (result.outcome == Outcome::kFailed) result.detail.type = Text();
+    if (result.outcome == Outcome::kPlatformSkip || result.outcome == Outcome::kExpectedFailure) {
+      result.skip = {Text(), Text(), Text(), Text()};
+      if (Below(2) == 0) result.skip->trial = static_cast<Outcome>(Below(3));
+    }
+    for (int i = Below(3); i > 0; --i) {
+      result.earlier_attempts.push_back(
+          {static_cast<Outcome>(1 + Below(2)), {Text(), Text(), Text()}, Text()});
+    }
+    return result;
+  }
+
+  std::mt19937 random_;
+  bool any_bytes_;
+};
+
+TEST(RoundTrip, KeepsEveryField) {
+  for (int seed = 0; seed < 500; ++seed) {
+    const std::vector<Suite> suites = RandomResults(seed, /*any_bytes=*/false).Suites();
+    const std::string xml = WriteJunit(suites);
+    ASSERT_TRUE(ParseJunit(xml, "r.xml") == suites) << "seed " << seed << "\n" << xml;
+  }
+}
+
+TEST(RoundTrip, AnyBytesBecomeValidAndThenStayTheSame) {
+  for (int seed = 0; seed < 500; ++seed) {
+    const std::string xml = WriteJunit(RandomResults(seed, /*any_bytes=*/true).Suites());
+    for (std::string_view rest = xml; !rest.empty(); rest.remove_prefix(PrintableLength(rest))) {
+      ASSERT_GT(PrintableLength(rest), 0U) << "seed " << seed;
+    }
+    ASSERT_EQ(WriteJunit(ParseJunit(xml, "r.xml")), xml) << "seed " << seed;
+  }
+}
+
+TEST(Reader, AFileCutAnywhereKeepsItsWholeCasesAndIsRed) {
+  const std::string xml =
+      "<?xml version='1.0'?><!-- c --><testsuites><testsuite name='s'><testcase name='a'/>"
+      "<testcase name='b'><failure message='m'><![CDATA[x]]></failure></testcase>"
+      "</testsuite></testsuites>";
+  for (size_t size = 0; size < xml.size(); ++size) {
+    const std::string cut = xml.substr(0, size);
+    const std::string whole =
+        Cat(Contains(cut, "'a'/>") ? "passed " : "", Contains(cut, "</testcase>") ? "failed " : "");
+    ASSERT_EQ(OutcomesIn(cut), whole + "error") << cut;
+    ASSERT_TRUE(ComplaintAbout(cut).starts_with("r.xml:"));
+  }
+}
+
+TEST(Reader, CountsCasesOnceAndIgnoresHeaders) {
+  EXPECT_EQ(OutcomesIn("<testsuite tests='9' failures='9'><testsuite><testsuite><testcase/>"
+                       "</testsuite></testsuite><error message='no class'/></testsuite>"),
+            "passed error");
+}
+
+TEST(Reader, TheGravestResultCountsAndTheOthersAreKept) {
+  const Case result = CasesIn(
+      "<testsuite><testcase><skipped/><failure message='one'/><error message='two'>trace</error>"
+      "</testcase></testsuite>")[0];
+  EXPECT_EQ(result.outcome, Outcome::kError);
+  EXPECT_EQ(result.detail.message, "two");
+  EXPECT_EQ(result.detail.text, "trace\n\none");
+}
+
+TEST(Reader, KnowsStatusAttributes) {
+  EXPECT_EQ(OutcomesIn("<testsuite><testcase status='notrun'/><testcase status='Ignored'/>"
+                       "<testcase status='run' result='suppressed'/><testcase status='FAILED'/>"
+                       "<testcase status=' '/></testsuite>"),
+            "skipped skipped skipped failed passed");
+}
+
+TEST(Reader, RerunsAreAttemptsAndNotFailures) {
+  const std::vector<Case> cases = CasesIn(
+      "<testsuite><testcase><flakyError type='t'> <stackTrace>s</stackTrace> </flakyError>"
+      "</testcase><testcase><failure/><rerunFailure>r</rerunFailure></testcase></testsuite>");
+  ASSERT_EQ(cases.size(), 2U);
+  EXPECT_TRUE(cases[0].flaky());
+  EXPECT_EQ(cases[0].earlier_attempts[0].detail.text, "s");
+  EXPECT_EQ(cases[1].earlier_attempts.at(0).detail.text, "r");
+}
+
+TEST(Reader, TakesAnIdOnlyFromOurOwnSuites) {
+  EXPECT_EQ(CasesIn("<testsuite><testcase group='fast'/></testsuite>")[0].id, "");
+}
+
+TEST(Reader, FollowsTheEncoding) {
+  const std::string latin = "<testsuite><testcase name='caf\xE9'/></testsuite>";
+  std::string little = "\xFF\xFE";
+  std::string big;
+  for (const char c : latin) {
+    little += {c, '\0'};
+    big += {'\0', c};
+  }
+  const std::string utf8 = "<testsuite><testcase name='café'/></testsuite>";
+  for (const std::string& xml : {"<?xml version='1.0' encoding='ISO-8859-1'?>" + latin, little, big,
+                                 "\xEF\xBB\xBF" + utf8, "<?xml encoding='utf-16'?>" + utf8}) {
+    EXPECT_EQ(OutcomesIn(xml), "passed");
+    EXPECT_EQ(CasesIn(xml)[0].name, "café");
+  }
+}
+
+TEST(Reader, ForeignFilesAreErrors) {
+  for (const char* xml : {"<project/>", "{}", "<testsuites><suite><test/></suite></testsuites>"}) {
+    EXPECT_EQ(OutcomesIn(xml), "error");
+    EXPECT_TRUE(Contains(ComplaintAbout(xml), "not a JUnit report")) << xml;
+  }
+  EXPECT_EQ(ReadJunitFile("absent.xml")[0].cases[0].outcome, Outcome::kError);
+}
+
+TEST(Reader, ExpandsNoEntity) {
+  const std::vector<Case> cases = CasesIn(
+      "<!DOCTYPE t [<!ENTITY a 'x>'><!ENTITY b '&a;&a;'><!ENTITY c SYSTEM 'other.txt'>]>"
+      "<testsuite><testcase name='&b;&c;'/></testsuite>");
+  ASSERT_EQ(cases.size(), 2U);
+  EXPECT_EQ(cases[0].name, "&b;&c;");
+  EXPECT_TRUE(Contains(cases[1].detail.message, "declares entities"));
+}
+
+TEST(Reader, RefusesNestingPastTheLimit) {
+  for (const char* element : {"<testsuite>", "<testcase>", "<x>"}) {
+    std::string xml = "<testsuites>";
+    for (int i = 0; i < 100'000; ++i) xml += element;
+    EXPECT_TRUE(Contains(ComplaintAbout(xml), "deeper than the limit of 200"));
+  }
+}
+
+TEST(Times, ReadsEverySpelling) {
+  const std::pair<const char*, double> kSpellings[] = {{"1.5", 1.5},
+                                                       {"14,029.255", 14029.255},
+                                                       {"0,160", 0.16},
+                                                       {"1.234,5", 1234.5},
+                                                       {"1,234,567", 1234567},
+                                                       {"1.7e-05", 1.7e-05},
+                                                       {"1e+2", 100},
+                                                       {" 2 ", 2},
+                                                       {"250ms", 0.25},
+                                                       {"1.5s", 1.5},
+                                                       {"00:01:02.5", 62.5},
+                                                       {"NaN", 0},
+                                                       {"inf", 0},
+                                                       {"-3", 0},
+                                                       {"", 0}};
+  for (const auto& [text, seconds] : kSpellings) EXPECT_EQ(ParseSeconds(text), seconds) << text;
+  EXPECT_EQ(FormatSeconds(2), "2.000");
+  EXPECT_EQ(FormatSeconds(0.9996), "1.000");
+}
+
+TEST(Writer, MakesNamesDistinct) {
+  Suite suite{.name = "//a:b", .cases = {{.name = "t"}, {.name = "t"}, {.name = "t #2"}, {}}};
+  std::vector<Suite> suites(4, suite);
+  suites[3].step.platform = "metax";
+  const std::string xml = WriteJunit(suites);
+  std::set<std::string_view> tags;
+  for (const std::string_view line : Split(xml, '\n')) {
+    if (line.starts_with("<testcase")) tags.insert(line);
+  }
+  EXPECT_EQ(tags.size(), 16U);
+  EXPECT_TRUE(Contains(xml, "classname=\"//a:b\" name=\"t\""));
+  EXPECT_TRUE(Contains(xml, "classname=\"//a:b [metax]\" name=\"t\""));
+}
+
+TEST(Writer, CutsOutputBeforeFailuresToFitADashboard) {
+  std::string output;
+  while (output.size() < 400'000) output += "é&<plain text";
+  const Case loud{.name = "t",
+                  .outcome = Outcome::kFailed,
+                  .detail = {.text = std::string(100'000, 'f')},
+                  .output = "first" + output + "last"};
+  const Suite suite{.name = "s", .cases = std::vector(60, loud)};
+  const std::string xml = WriteJunit({&suite, 1});
+  EXPECT_LE(xml.size(), kDashboardFileLimit);
+  EXPECT_GT(xml.size(), kDashboardFileLimit * 0.99);
+  const std::vector<Case> cases = CasesIn(xml);
+  ASSERT_EQ(cases.size(), 60U);
+  EXPECT_TRUE(cases[59].detail.text == loud.detail.text);
+  EXPECT_TRUE(cases[59].output.starts_with("first") && cases[59].output.ends_with("last"));
+}
+
+TEST(Characters, NothingCanSteerATerminal) {
+  EXPECT_EQ(Printable("\x1B[31mred\x1B[0m \x1B]0;x\a \xC2\x9B\x80\r\né"),
+            "red #x1B]0;x#x07 #x9B#x80\né");
+  EXPECT_EQ(FirstLine("\n ééé\nmore", 3), "é...");
+}
+
+}  // namespace
+}  // namespace proctor

@@ -1,0 +1,217 @@
+#include "runner/junit/reader.h"
+
+#include <algorithm>
+
+#include "absl/strings/numbers.h"
+#include "runner/base/status.h"
+#include "runner/junit/case_reader.h"
+#include "runner/junit/characters.h"
+#include "runner/junit/encoding.h"
+#include "runner/junit/extensions.h"
+#include "runner/junit/file_bytes.h"
+#include "runner/junit/times.h"
+
+namespace proctor {
+namespace {
+
+bool IsSuiteElement(std::string_view name) { return name == "testsuite" || name == "testsuites"; }
+
+// For nested suites, and for the error case of a damaged file.
+struct Heritage {
+  std::optional<absl::Time> started;
+  std::string hostname;
+  std::string platform;
+  std::string category;
+};
+
+class DocumentReader {
+ public:
+  // Receives each suite with the count of bytes that have been read.
+  using Sink = std::function<void(Suite&&, size_t)>;
+
+  DocumentReader(std::string_view document, std::string_view file_name, const Sink& sink)
+      : xml_(document), file_name_(file_name), sink_(sink) {}
+
+  void Read() {
+    bool has_root = false;
+    while (xml_.EnterChild()) {
+      if (!IsSuiteElement(xml_.name())) return RefuseElement(xml_.name());
+      has_root = true;
+      ReadSuite({});
+    }
+    if (const std::optional<XmlProblem>& problem = xml_.problem(); problem && has_root) {
+      Refuse(Cat(":", problem->line, ": ", problem->what,
+                 xml_.stopped() ? "; the cases from here on are lost" : ""));
+    } else if (problem) {
+      Refuse(Cat(":", problem->line, ": not a JUnit report: ", problem->what));
+    } else if (!has_root) {
+      Refuse(": the file is empty; the tool that writes it may have crashed");
+    } else if (!has_cases_ && !unknown_element_.empty()) {
+      RefuseElement(unknown_element_);
+    }
+  }
+
+ private:
+  struct OpenSuite {
+    Suite suite;
+    Provenance provenance;
+    Heritage heritage;
+    bool has_children = false;
+  };
+
+  void ReadSuite(const Heritage& inherited) {
+    const bool is_list = xml_.name() == "testsuites";
+    OpenSuite open{.heritage = inherited};
+    Suite& suite = open.suite;
+    suite.name = xml_.Attribute("name");
+    if (Trim(suite.name).empty()) suite.name = file_name_;
+    if (auto started = ParseTimestamp(xml_.Attribute("timestamp"))) open.heritage.started = started;
+    if (auto host = xml_.Attribute("hostname"); !host.empty()) open.heritage.hostname = host;
+    suite.seconds = ParseSeconds(xml_.Attribute("time"));
+    if (size_t hint = 0; !is_list && absl::SimpleAtoi(xml_.Attribute("tests"), &hint)) {
+      suite.cases.reserve(std::min<size_t>(hint, 4096));
+    }
+    while (xml_.EnterChild()) ReadSuiteChild(open);
+    const bool silent = Trim(suite.output).empty() && Trim(suite.error_output).empty();
+    if (suite.cases.empty() && silent && (is_list || open.has_children)) return;
+    Finish(open);
+  }
+
+  void ReadSuiteChild(OpenSuite& open) {
+    Suite& suite = open.suite;
+    const std::string_view name = xml_.name();
+    if (name == "testcase") {
+      ReadCase(xml_, suite.cases.emplace_back());
+      // What was cut off may have been its failure.
+      if (xml_.stopped()) suite.cases.pop_back();
+    } else if (IsSuiteElement(name)) {
+      open.has_children = true;
+      ReadSuite(open.heritage);
+    } else if (name == "error" || name == "failure") {
+      suite.cases.push_back({.classname = suite.name,
+                             .name = "(suite)",
+                             .outcome = Outcome::kError,
+                             .detail = ReadDetail(xml_)});
+    } else if (name == "properties") {
+      ReadProperties(open);
+    } else if (name == "system-out") {
+      xml_.Leave(&suite.output);
+    } else if (name == "system-err") {
+      xml_.Leave(&suite.error_output);
+    } else if (name == "skipped") {
+      xml_.Leave();
+    } else {
+      // Cases in a wrapper that we do not know still count.
+      if (unknown_element_.empty()) unknown_element_ = name;
+      while (xml_.EnterChild()) ReadSuiteChild(open);
+    }
+  }
+
+  void ReadProperties(OpenSuite& open) {
+    Suite found;
+    while (xml_.EnterChild()) {
+      auto& [name, value] =
+          found.properties.emplace_back(xml_.Attribute("name"), xml_.Attribute("value"));
+      xml_.Leave(value.empty() ? &value : nullptr);
+    }
+    if (!open.provenance.ours) {
+      found.step = std::move(open.suite.step);
+      open.provenance = TakeFacts(found);
+      open.suite.step = std::move(found.step);
+    }
+    std::ranges::move(found.properties, std::back_inserter(open.suite.properties));
+    const StepFacts& step = open.suite.step;
+    if (!step.platform.empty()) open.heritage.platform = step.platform;
+    if (!step.category.empty()) open.heritage.category = step.category;
+  }
+
+  void Finish(OpenSuite& open) {
+    Suite& suite = open.suite;
+    suite.started = open.heritage.started;
+    suite.hostname = open.heritage.hostname;
+    suite.step.platform = open.heritage.platform;
+    suite.step.category = open.heritage.category;
+    suite.step.partial |= xml_.stopped();
+    const std::string& suffix = open.provenance.class_suffix;
+    double case_seconds = 0;
+    for (Case& result : suite.cases) {
+      case_seconds += result.seconds;
+      if (!open.provenance.ours) result.id.clear();
+      if (!suffix.empty() && result.classname.ends_with(suffix)) {
+        result.classname.resize(result.classname.size() - suffix.size());
+      }
+    }
+    // A parent's time includes its children's.
+    if (open.has_children || (suite.seconds == 0 && !open.provenance.ours)) {
+      suite.seconds = case_seconds;
+    }
+    if (suite.cases.capacity() > 2 * suite.cases.size()) suite.cases.shrink_to_fit();
+    has_cases_ |= !suite.cases.empty();
+    last_platform_ = suite.step.platform;
+    sink_(std::move(suite), xml_.offset());
+  }
+
+  void RefuseElement(std::string_view name) {
+    Refuse(Cat(": not a JUnit report: it has <", FirstLine(name, 40),
+               "> where <testsuite> belongs; ask its tool for JUnit XML"));
+  }
+
+  void Refuse(std::string_view why) {
+    Suite suite = BadReportSuite(file_name_, Cat(file_name_, why));
+    suite.step.platform = last_platform_;
+    sink_(std::move(suite), 0);
+  }
+
+  XmlScanner xml_;
+  std::string_view file_name_;
+  const Sink& sink_;
+  bool has_cases_ = false;
+  std::string_view unknown_element_;
+  std::string last_platform_;
+};
+
+void ReadDocument(std::string_view bytes, std::string_view file_name,
+                  const DocumentReader::Sink& sink) {
+  std::string storage;
+  const absl::StatusOr<std::string_view> document = XmlAsUtf8(bytes, storage);
+  if (document.ok()) {
+    DocumentReader(*document, file_name, sink).Read();
+  } else {
+    sink(BadReportSuite(file_name, Cat(file_name, ":1: ", MessageOf(document.status()))), 0);
+  }
+}
+
+}  // namespace
+
+Suite BadReportSuite(std::string_view file_name, std::string message) {
+  return {.name = std::string(file_name),
+          .step = {.partial = true},
+          .cases = {{.classname = std::string(file_name),
+                     .name = "(report)",
+                     .outcome = Outcome::kError,
+                     .detail = {std::string(kBadReportType), std::move(message)}}}};
+}
+
+void ForEachJunitSuite(const fs::path& path, const std::function<void(Suite&&)>& take) {
+  absl::StatusOr<FileBytes> bytes = FileBytes::Open(path, kMaxJunitFileSize);
+  if (!bytes.ok()) return take(BadReportSuite(path.native(), MessageOf(bytes.status())));
+  ReadDocument(bytes->view(), path.native(), [&](Suite&& suite, size_t offset) {
+    bytes->Release(offset);
+    take(std::move(suite));
+  });
+}
+
+std::vector<Suite> ReadJunitFile(const fs::path& path) {
+  std::vector<Suite> suites;
+  ForEachJunitSuite(path, [&](Suite&& suite) { suites.push_back(std::move(suite)); });
+  return suites;
+}
+
+std::vector<Suite> ParseJunit(std::string_view bytes, std::string_view file_name) {
+  std::vector<Suite> suites;
+  ReadDocument(bytes, file_name,
+               [&](Suite&& suite, size_t) { suites.push_back(std::move(suite)); });
+  return suites;
+}
+
+}  // namespace proctor

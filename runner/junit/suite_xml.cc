@@ -1,0 +1,180 @@
+#include "runner/junit/suite_xml.h"
+
+#include <bit>
+
+#include "absl/hash/hash.h"
+#include "runner/base/text.h"
+#include "runner/junit/extensions.h"
+#include "runner/junit/times.h"
+
+namespace proctor {
+namespace {
+
+constexpr size_t kNameLimit = 256 << 10;
+
+uint64_t HashOfBytes(std::string_view bytes) {
+  return absl::Hash<absl::string_view>()(AbslView(bytes));
+}
+
+std::string CountAttributes(const Totals& totals) {
+  return Cat(" tests=\"", totals.tests, "\" failures=\"", totals.failures(), "\" errors=\"",
+             totals.errors(), "\"");
+}
+
+}  // namespace
+
+std::string JunitHead(const Totals& totals, double seconds) {
+  std::string head = Cat("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"proctor\"",
+                         CountAttributes(totals), " time=\"", FormatSeconds(seconds), "\">");
+  head.resize(159, ' ');
+  return head + "\n";
+}
+
+void SuiteXml::Write(const Suite& suite, const TextLimits& limits, const Renaming& renaming) {
+  limits_ = limits;
+  totals_ = TotalsOf(suite);
+  out_.Truncate(0);
+  sizes_.Clear();
+  keys_.clear();
+  keys_.reserve(suite.cases.size());
+  uses_.assign(std::bit_ceil(suite.cases.size() * 3 + 1), {});
+  WriteHead(suite, renaming.suffix);
+  const std::string_view suite_name =
+      suite.name.empty() ? "(unnamed)" : std::string_view(suite.name);
+  for (const Case& result : suite.cases) {
+    const bool renamed = !renaming.cases.empty() && renaming.cases[keys_.size()];
+    WriteNames(result.classname.empty() ? suite_name : result.classname,
+               renamed ? renaming.suffix : std::string_view(),
+               result.name.empty() ? "(unnamed)" : std::string_view(result.name));
+    WriteCaseBody(result);
+  }
+  WriteOutput("system-out", suite.output);
+  WriteOutput("system-err", suite.error_output);
+  out_.AppendMarkup("</testsuite>\n");
+}
+
+void SuiteXml::WriteHead(const Suite& suite, std::string_view class_suffix) {
+  out_.AppendMarkup("<testsuite");
+  WriteAttribute("name", suite.name.empty() ? "(unnamed)" : suite.name);
+  out_.AppendMarkup(CountAttributes(totals_));
+  WriteAttribute("skipped", Cat(totals_.skipped()));
+  WriteAttribute("time", FormatSeconds(suite.seconds));
+  if (suite.started) WriteAttribute("timestamp", FormatTimestamp(*suite.started));
+  if (!suite.hostname.empty()) WriteAttribute("hostname", suite.hostname);
+  out_.AppendMarkup(">\n<properties>\n");
+  const Properties facts = FactsAsProperties(suite.step, class_suffix);
+  for (const Properties* properties : {&facts, &suite.properties}) {
+    for (const auto& [name, value] : *properties) {
+      out_.AppendMarkup("<property");
+      WriteAttribute("name", name);
+      WriteAttribute("value", value);
+      out_.AppendMarkup("/>\n");
+    }
+  }
+  out_.AppendMarkup("</properties>\n");
+}
+
+// Counts one more use of the key, and returns the count.
+uint32_t SuiteXml::CountUse(uint64_t key) {
+  const size_t mask = uses_.size() - 1;
+  size_t slot = key & mask;
+  while (uses_[slot].count != 0 && uses_[slot].key != key) slot = (slot + 1) & mask;
+  uses_[slot].key = key;
+  return ++uses_[slot].count;
+}
+
+void SuiteXml::WriteNames(std::string_view classname, std::string_view suffix,
+                          std::string_view name) {
+  out_.AppendMarkup("<testcase classname=\"");
+  const size_t class_start = out_.size();
+  out_.AppendName(classname, kNameLimit);
+  const uint64_t class_key = HashOfBytes(out_.view().substr(class_start));
+  if (!suffix.empty()) out_.AppendName(suffix, kNameLimit);
+  out_.AppendMarkup("\" name=\"");
+  const size_t name_start = out_.size();
+  out_.AppendName(name, kNameLimit);
+  const auto key_now = [&] { return class_key * 3 + HashOfBytes(out_.view().substr(name_start)); };
+  uint64_t key = key_now();
+  for (uint32_t uses; (uses = CountUse(key)) > 1; key = key_now()) {
+    out_.AppendMarkup(Cat(" #", uses));
+  }
+  keys_.push_back({class_key, key});
+}
+
+void SuiteXml::WriteCaseBody(const Case& result) {
+  out_.AppendMarkup("\" time=\"");
+  out_.AppendSeconds(result.seconds, /*fine=*/true);
+  out_.AppendMarkup("\"");
+  if (!result.id.empty()) WriteAttribute("group", result.id);
+  if (result.outcome == Outcome::kPassed && result.earlier_attempts.empty() &&
+      (limits_.output == 0 || (result.output.empty() && result.error_output.empty()))) {
+    return out_.AppendMarkup("/>\n");
+  }
+  out_.AppendMarkup(">");
+  if (result.outcome != Outcome::kPassed) WriteResult(result);
+  for (const Attempt& attempt : result.earlier_attempts) WriteAttempt(attempt, result.flaky());
+  WriteOutput("system-out", result.output);
+  WriteOutput("system-err", result.error_output);
+  out_.AppendMarkup("</testcase>\n");
+}
+
+void SuiteXml::WriteResult(const Case& result) {
+  const Outcome outcome = result.outcome;
+  const std::string_view element = IsSkip(outcome)               ? "skipped"
+                                   : outcome == Outcome::kFailed ? "failure"
+                                                                 : "error";
+  const bool plain =
+      outcome == Outcome::kFailed || outcome == Outcome::kError || outcome == Outcome::kSkipped;
+  out_.AppendMarkup("<");
+  out_.AppendMarkup(element);
+  const std::string_view type = plain ? result.detail.type : NameOf(outcome);
+  if (!type.empty()) WriteAttribute("type", type);
+  WriteMessage(result.detail.message);
+  out_.AppendMarkup(">");
+  if (result.skip) out_.AppendText(SkipRecordAsText(*result.skip), kNameLimit);
+  WriteDetailText(result.detail.text);
+  out_.AppendMarkup("</");
+  out_.AppendMarkup(element);
+  out_.AppendMarkup(">");
+}
+
+void SuiteXml::WriteAttempt(const Attempt& attempt, bool flaky) {
+  const std::string element =
+      Cat(flaky ? "flaky" : "rerun", attempt.outcome == Outcome::kFailed ? "Failure" : "Error");
+  out_.AppendMarkup(Cat("<", element));
+  WriteAttribute("type", attempt.detail.type);
+  WriteMessage(attempt.detail.message);
+  out_.AppendMarkup("><stackTrace>");
+  WriteDetailText(attempt.detail.text);
+  out_.AppendMarkup("</stackTrace>");
+  WriteOutput("system-out", attempt.output);
+  out_.AppendMarkup(Cat("</", element, ">"));
+}
+
+void SuiteXml::WriteAttribute(std::string_view name, std::string_view value) {
+  out_.AppendMarkup(" ");
+  out_.AppendMarkup(name);
+  out_.AppendMarkup("=\"");
+  out_.AppendName(value, kNameLimit);
+  out_.AppendMarkup("\"");
+}
+
+void SuiteXml::WriteMessage(std::string_view message) {
+  if (message.empty()) return;
+  out_.AppendMarkup(" message=\"");
+  sizes_.messages.push_back(out_.AppendMessage(message, limits_.message));
+  out_.AppendMarkup("\"");
+}
+
+void SuiteXml::WriteDetailText(std::string_view text) {
+  if (!text.empty()) sizes_.details.push_back(out_.AppendText(text, limits_.detail));
+}
+
+void SuiteXml::WriteOutput(std::string_view element, std::string_view output) {
+  if (output.empty() || limits_.output == 0) return;
+  out_.AppendMarkup(Cat("<", element, ">"));
+  sizes_.outputs.push_back(out_.AppendText(output, limits_.output));
+  out_.AppendMarkup(Cat("</", element, ">"));
+}
+
+}  // namespace proctor

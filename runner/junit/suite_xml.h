@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "runner/junit/model.h"
+#include "runner/junit/text_limits.h"
+#include "runner/junit/totals.h"
+#include "runner/junit/xml_buffer.h"
+
+namespace proctor {
+
+// Hashes of a case's names as written.
+struct NameKey {
+  uint64_t classname;
+  uint64_t both;
+};
+
+// What to add to the classnames of some cases, because another suite has their names.
+struct Renaming {
+  std::string suffix;
+  std::vector<bool> cases;
+};
+
+// One <testsuite>, whose cases have distinct names. Using one object again saves allocations.
+class SuiteXml {
+ public:
+  void Write(const Suite& suite, const TextLimits& limits = {}, const Renaming& renaming = {});
+
+  std::string_view xml() const { return out_.view(); }
+  const Totals& totals() const { return totals_; }
+  const TextSizes& sizes() const { return sizes_; }
+  // One for each case.
+  const std::vector<NameKey>& keys() const { return keys_; }
+
+ private:
+  void WriteHead(const Suite& suite, std::string_view class_suffix);
+  void WriteNames(std::string_view classname, std::string_view suffix, std::string_view name);
+  void WriteCaseBody(const Case& result);
+  void WriteResult(const Case& result);
+  void WriteAttempt(const Attempt& attempt, bool flaky);
+  void WriteAttribute(std::string_view name, std::string_view value);
+  void WriteMessage(std::string_view message);
+  void WriteDetailText(std::string_view text);
+  void WriteOutput(std::string_view element, std::string_view output);
+  uint32_t CountUse(uint64_t key);
+
+  struct Use {
+    uint64_t key = 0;
+    uint32_t count = 0;
+  };
+
+  XmlBuffer out_;
+  TextLimits limits_;
+  Totals totals_;
+  TextSizes sizes_;
+  std::vector<NameKey> keys_;
+  std::vector<Use> uses_;  // An open-addressed table.
+};
+
+// What stands around the suites. The head is padded to one length, so it can be written last.
+std::string JunitHead(const Totals& totals, double seconds);
+inline constexpr std::string_view kJunitTail = "</testsuites>\n";
+
+}  // namespace proctor

@@ -1,0 +1,114 @@
+#include "runner/junit/xml_buffer.h"
+
+#include <algorithm>
+
+#include "runner/base/text.h"
+#include "runner/junit/byte_scan.h"
+#include "runner/junit/characters.h"
+#include "runner/junit/times.h"
+
+namespace proctor {
+namespace {
+
+constexpr size_t kLongestReference = 6;
+constexpr size_t kCutNoteRoom = 40;
+
+// Whether cutting escaped text before `at` splits neither a character nor a reference.
+bool IsCutPoint(std::string_view escaped, size_t at) {
+  if (at == 0 || at >= escaped.size()) return true;
+  if ((escaped[at] & 0xC0) == 0x80) return false;
+  const size_t reach = std::min(at, kLongestReference);
+  const std::string_view before = escaped.substr(at - reach, reach);
+  const size_t mark = before.find_last_of("&;");
+  return mark == before.npos || before[mark] == ';';
+}
+
+}  // namespace
+
+void XmlBuffer::Grow(size_t count) {
+  capacity_ = std::max({capacity_ * 2, size_ + count, size_t{4096}});
+  auto larger = std::make_unique_for_overwrite<char[]>(capacity_);
+  std::copy_n(bytes_.get(), size_, larger.get());
+  bytes_ = std::move(larger);
+}
+
+void XmlBuffer::AppendSeconds(double seconds, bool fine) {
+  char* start = Room(kMaxSecondsLength);
+  size_ += FormatSeconds(seconds, fine, start) - start;
+}
+
+// Writes the character that starts `text`, and returns how many bytes it took.
+inline size_t XmlBuffer::AppendSpecial(std::string_view text, bool drop_colours) {
+  switch (text[0]) {
+    case '<':
+      return AppendMarkup("&lt;"), 1;
+    case '>':
+      return AppendMarkup("&gt;"), 1;
+    case '&':
+      return AppendMarkup("&amp;"), 1;
+    case '"':
+      return AppendMarkup("&quot;"), 1;
+    case '\t':
+      return AppendMarkup("&#9;"), 1;
+    case '\n':
+      return AppendMarkup("&#10;"), 1;
+    case '\r':
+      return AppendMarkup("&#13;"), 1;
+  }
+  if (const size_t length = PrintableLength(text)) {
+    AppendMarkup(text.substr(0, length));
+    return length;
+  }
+  if (const size_t length = drop_colours ? ColourCodeLength(text) : 0) return length;
+  AppendMarkup(SpellByte(text[0]));
+  return 1;
+}
+
+template <bool kInAttribute>
+size_t XmlBuffer::AppendEscaped(std::string_view text, size_t limit, bool drop_colours) {
+  // Bytes are signed, so those of UTF-8 are below a space too.
+  const auto special = [](auto c) {
+    const auto markup = (c == '<') | (c == '>') | (c == '&');
+    if constexpr (kInAttribute) {
+      return markup | (c == '"') | (c < ' ');
+    } else {
+      return markup | ((c < ' ') & (c != '\n') & (c != '\t'));
+    }
+  };
+  const size_t start = size_;
+  while (!text.empty()) {
+    const size_t plain = FindByte(text.data(), text.data() + text.size(), special) - text.data();
+    AppendMarkup(text.substr(0, plain));
+    text.remove_prefix(plain);
+    if (!text.empty()) text.remove_prefix(AppendSpecial(text, drop_colours));
+  }
+  if (size_ - start > limit) CutMiddle(start, limit);
+  return size_ - start;
+}
+
+void XmlBuffer::CutMiddle(size_t start, size_t limit) {
+  const std::string_view escaped = view().substr(start);
+  size_ = start;
+  if (limit < kCutNoteRoom) return;
+  size_t head = (limit - kCutNoteRoom) / 2;
+  size_t tail = escaped.size() - head;
+  while (!IsCutPoint(escaped, head)) --head;
+  while (!IsCutPoint(escaped, tail)) ++tail;
+  const std::string ending = Cat(" [... ", tail - head, " bytes cut ...] ", escaped.substr(tail));
+  size_ += head;
+  AppendMarkup(ending);
+}
+
+size_t XmlBuffer::AppendName(std::string_view name, size_t limit) {
+  return AppendEscaped<true>(name, limit, /*drop_colours=*/false);
+}
+
+size_t XmlBuffer::AppendMessage(std::string_view message, size_t limit) {
+  return AppendEscaped<true>(message, limit, /*drop_colours=*/true);
+}
+
+size_t XmlBuffer::AppendText(std::string_view text, size_t limit) {
+  return AppendEscaped<false>(text, limit, /*drop_colours=*/true);
+}
+
+}  // namespace proctor
