@@ -1,0 +1,51 @@
+#include "runner/platform/skip_list.h"
+
+#include "absl/strings/ascii.h"
+#include "runner/base/file.h"
+#include "runner/base/status.h"
+#include "runner/platform/pattern.h"
+
+namespace proctor {
+namespace {
+
+// A # inside a case's parameters is part of its name.
+std::string_view WithoutComment(std::string_view line) {
+  int open_brackets = 0;
+  for (size_t i = 0; i < line.size(); ++i) {
+    open_brackets += (line[i] == '[') - (line[i] == ']');
+    if (line[i] == '#' && open_brackets <= 0 && (i == 0 || absl::ascii_isspace(line[i - 1]))) {
+      return line.substr(0, i);
+    }
+  }
+  return line;
+}
+
+}  // namespace
+
+absl::StatusOr<SkipPattern> ParsePattern(std::string_view text, Location where) {
+  text = Trim(text);
+  if (text.starts_with("./")) text.remove_prefix(2);
+  if (text.ends_with('/') && KindOf(text) == PatternKind::kId) text.remove_suffix(1);
+  if (const absl::Status checked = CheckPattern(text); !checked.ok()) {
+    return Error(where.str(), ": ", checked.message());
+  }
+  return SkipPattern{std::string(text), std::move(where)};
+}
+
+absl::StatusOr<std::vector<SkipPattern>> ReadSkipList(const std::string& path) {
+  ASSIGN_OR_RETURN(const std::string text, ReadTextFile(path, 64 << 20));
+  std::vector<SkipPattern> patterns;
+  int number = 0;
+  for (const std::string_view line : Split(text, '\n')) {
+    const Location where{path, ++number};
+    if (Contains(Trim(line), "\r")) {
+      return Error(where.str(), ": lines end in a bare CR; save the file with LF or CRLF");
+    }
+    const std::string_view entry = Trim(WithoutComment(line));
+    if (entry.empty()) continue;
+    ASSIGN_OR_RETURN(patterns.emplace_back(), ParsePattern(entry, where));
+  }
+  return patterns;
+}
+
+}  // namespace proctor

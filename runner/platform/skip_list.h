@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "runner/platform/skip.h"
+
+namespace proctor {
+
+// Checks one pattern as a person wrote it, and drops a leading ./ and a folder's trailing slash.
+absl::StatusOr<SkipPattern> ParsePattern(std::string_view text, Location where);
+
+// Reads a `tests_from` file: one pattern a line, with # for comments.
+absl::StatusOr<std::vector<SkipPattern>> ReadSkipList(const std::string& path);
+
+}  // namespace proctor

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "runner/platform/platform.h"
+
+namespace proctor {
+
+// What is known, before a step runs, of the ids that it may have.
+struct StepReach {
+  enum class Ids {
+    kNone,      // A command with no cases of its own.
+    kReported,  // A command's cases, seen only after they ran.
+    kGoogleTest,
+    kPaths,  // At or below `paths`.
+    kAny,
+  };
+  std::string label;
+  Ids ids = Ids::kAny;
+  std::vector<std::string> paths;
+};
+
+// The part of the platform that can touch the step. It is an input of the step, so an edit elsewhere
+// leaves the step cached. Fails on a skip that the step cannot enforce.
+absl::StatusOr<Platform> SliceFor(Platform platform, const StepReach& step);
+
+// The error for such a skip.
+absl::Status CannotEnforce(const Platform& platform, const std::string& pattern, const std::string& label);
+
+}  // namespace proctor
