@@ -4,9 +4,9 @@
 
 namespace proctor {
 
-#define PROCTOR_VENDOR_FIELDS                                                                       \
-  name, masks, stacked_masks, fatal_patterns, cuda_driver, device_files, list_command, list_patterns, \
-      driver_files
+#define PROCTOR_VENDOR_FIELDS                                                          \
+  name, masks, stacked_masks, fatal_patterns, cuda_driver, device_files, list_command, \
+      list_patterns, driver_files
 
 // The library's macros need these parameter names.
 void to_json(nlohmann::json& nlohmann_json_j, const Vendor& nlohmann_json_t) {

@@ -55,7 +55,8 @@ Vendor ReadVendor(const YAML::Node& name, const YAML::Node& keys) {
   if (!keys.IsMap()) throw YAML::Exception(name.Mark(), "expected keys below " + vendor.name);
   for (const auto& entry : keys) ReadVendorKey(entry.first, entry.second, vendor);
   if (vendor.masks.empty() && vendor.name != kNoVendor) {
-    throw YAML::Exception(name.Mark(), vendor.name + " needs masks: the variables that pick devices");
+    throw YAML::Exception(name.Mark(),
+                          vendor.name + " needs masks: the variables that pick devices");
   }
   if (vendor.list_command.empty() != vendor.list_patterns.empty()) {
     throw YAML::Exception(name.Mark(), "give both list_command and list_patterns, or neither");

@@ -1,0 +1,227 @@
+#include "runner/device/grant.h"
+
+#include <algorithm>
+#include <cstdio>
+#include <set>
+
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "absl/time/clock.h"
+#include "runner/base/status.h"
+#include "runner/device/amounts.h"
+#include "runner/device/arch.h"
+#include "runner/device/queue.h"
+
+namespace proctor {
+namespace {
+
+// Nothing announces that another program has freed memory.
+constexpr absl::Duration kMemoryPoll = absl::Milliseconds(200);
+constexpr absl::Duration kReminder = absl::Seconds(30);
+constexpr size_t kMostHoldersNamed = 8;
+
+void Say(const std::string& line) {
+  std::printf("%s\n", line.c_str());
+  std::fflush(stdout);
+}
+
+// The distinct values of a field, in order.
+std::string Distinct(const std::vector<Device>& devices, std::string Device::*field) {
+  std::vector<std::string> values;
+  for (const Device& device : devices) {
+    const std::string& value = device.*field;
+    if (!value.empty() && std::ranges::count(values, value) == 0) values.push_back(value);
+  }
+  return absl::StrJoin(values, ", ");
+}
+
+// Leaves the devices of the right architecture. If there is none, returns why to skip the step.
+absl::StatusOr<std::string> GateOnArch(const std::vector<std::string>& archs, Pool& pool) {
+  const std::string wanted = Cat("needs architecture ", absl::StrJoin(archs, " or "));
+  const std::string found = Distinct(pool.devices, &Device::arch);
+  if (!archs.empty() && found.empty() && pool.vendor.cuda_driver) {
+    return Error("the step ", wanted, ", and the driver does not tell what the listed devices ",
+                 "have; mend it, or set PROCTOR_DEVICE_ARCH in the platform's env");
+  }
+  const std::string models = Distinct(pool.devices, &Device::model);
+  // A device too broken to tell its architecture is no reason to skip.
+  std::erase_if(pool.devices, [&](const Device& device) {
+    return !*ArchMatches(device.arch, archs) && (device.fault.empty() || !device.arch.empty());
+  });
+  if (!pool.devices.empty()) return "";
+  return Cat(wanted, ", and the device (", models.empty() ? pool.vendor.name : models, ") ",
+             found.empty() ? "reports none" : Cat("has ", found));
+}
+
+// Leaves the devices that the claim can use, and fails if they are too few.
+absl::Status KeepUsable(const Width& width, uint64_t memory, std::vector<Device>& devices) {
+  const size_t needed = width.all ? devices.size() : width.least;
+  std::string problems;
+  std::erase_if(devices, [&](const Device& device) {
+    if (!device.fault.empty()) {
+      Append(problems, "; device ", device.id, " is unhealthy: ", device.fault);
+    } else if (device.memory != 0 && device.memory < memory) {
+      Append(problems, "; device ", device.id, " has ", FormatMemory(device.memory),
+             " in all, and device_memory is ", FormatMemory(memory));
+    } else {
+      return false;
+    }
+    return true;
+  });
+  if (devices.size() >= needed) return absl::OkStatus();
+  return Error("the step needs ", Count(needed, "device"), ", and the pool has only ",
+               devices.size(), " that it can use", problems, ". `proctor devices` shows the pool");
+}
+
+std::vector<Candidate> AsCandidates(const std::vector<Device>& devices) {
+  std::vector<Candidate> candidates;
+  for (const Device& device : devices) {
+    candidates.push_back({device.key, device.memory, device.free_memory});
+  }
+  return candidates;
+}
+
+Claim MakeClaim(const DeviceRequest& request, const Width& width, uint64_t memory,
+                const std::vector<Device>& devices, int slots, const Environment& environment) {
+  // Memory that cannot be measured is safe only on a device that no other step uses.
+  const bool unmeasured = memory != 0 && std::ranges::count(devices, 0U, &Device::memory) > 0;
+  const bool alone =
+      request.exclusive || unmeasured || std::ranges::any_of(devices, &Device::single_process);
+  const int count = static_cast<int>(devices.size());
+  const std::string user = ValueOf(environment, "USER");
+  return {.step = request.step,
+          .user = user.empty() ? Cat("user ", getuid()) : user,
+          .devices = AsCandidates(devices),
+          .least = width.all ? count : width.least,
+          .most = width.all ? count : width.most,
+          .slots = alone ? 1 : std::max(slots, 1),
+          .memory = unmeasured ? 0 : memory,
+          .locks = request.locks};
+}
+
+std::string Wanted(const Claim& claim) {
+  std::vector<std::string> parts;
+  if (claim.least > 0) parts.push_back(Count(claim.least, "device"));
+  if (claim.memory > 0) Append(parts.back(), " with ", FormatMemory(claim.memory), " free");
+  for (const std::string& lock : claim.locks) parts.push_back(Cat("the lock ", lock));
+  return absl::StrJoin(parts, " and ");
+}
+
+// What stands in the way: holders, memory in use, or failing those the queue.
+std::string Obstacles(const Lease& lease, const std::vector<Device>& devices) {
+  const Claim& own = lease.claim();
+  std::set<std::string> holders;
+  for (const Claim& other : lease.claims()) {
+    if (other.granted && Compete(own, other))
+      holders.insert(Cat(other.step, " (", other.user, ")"));
+  }
+  std::vector<std::string> named(holders.begin(), holders.end());
+  if (named.size() > kMostHoldersNamed) {
+    named.resize(kMostHoldersNamed);
+    named.push_back(Cat(holders.size() - kMostHoldersNamed, " more"));
+  }
+  std::vector<std::string> parts;
+  if (!named.empty()) parts.push_back(Cat("held by ", absl::StrJoin(named, ", ")));
+  for (const Device& device : devices) {
+    if (device.free_memory >= own.memory) continue;
+    parts.push_back(Cat("device ", device.id, " has ", FormatMemory(device.free_memory),
+                        " free, and other processes hold the rest"));
+  }
+  return parts.empty() ? "steps that waited longer go first" : absl::StrJoin(parts, "; ");
+}
+
+absl::Status MeasureAgain(Pool& pool, const Environment& environment) {
+  ASSIGN_OR_RETURN(const Pool now, DiscoverPool({.vendors = {pool.vendor}}, environment));
+  for (Device& device : pool.devices) {
+    const auto same = std::ranges::find(now.devices, device.key, &Device::key);
+    if (same != now.devices.end()) device.free_memory = same->free_memory;
+  }
+  return absl::OkStatus();
+}
+
+// Returns the seconds that it took.
+absl::StatusOr<double> AwaitGrant(Lease& lease, Pool& pool, const Environment& environment,
+                                  absl::Time deadline, int cancel_fd) {
+  if (lease.claim().granted) return 0;
+  const absl::Time start = absl::Now();
+  const auto seconds = [&] { return absl::ToDoubleSeconds(absl::Now() - start); };
+  const std::string wanted = Wanted(lease.claim());
+  for (absl::Time remind = start; !lease.claim().granted;) {
+    if (absl::Now() >= deadline) {
+      return absl::DeadlineExceededError(absl::StrFormat("%s%s after %.1f s: %s", kTimedOutWaiting,
+                                                         wanted, seconds(),
+                                                         Obstacles(lease, pool.devices)));
+    }
+    if (absl::Now() >= remind) {
+      Say(Cat("[WAIT] Waiting for ", wanted, ": ", Obstacles(lease, pool.devices)));
+      remind = absl::Now() + kReminder;
+    }
+    const bool measures = lease.claim().memory > 0;
+    const absl::Time next = measures ? absl::Now() + kMemoryPoll : remind;
+    RETURN_IF_ERROR(lease.Wait(std::min(deadline, next), cancel_fd));
+    if (measures && !lease.claim().granted) {
+      RETURN_IF_ERROR(MeasureAgain(pool, environment));
+      RETURN_IF_ERROR(lease.Update(AsCandidates(pool.devices)));
+    }
+  }
+  Say(absl::StrFormat("[WAIT] Waited %.1f s for %s", seconds(), wanted));
+  return seconds();
+}
+
+void DescribeDevices(const std::vector<Device>& devices, Grant& grant) {
+  grant.device_model = Distinct(devices, &Device::model);
+  if (!devices.empty()) grant.arch = devices.front().arch;
+  if (!grant.arch.empty()) grant.variables["PROCTOR_DEVICE_ARCH"] = grant.arch;
+}
+
+void HandOver(Pool pool, const Environment& environment, Grant& grant) {
+  const Claim& claim = grant.lease->claim();
+  grant.variables["MASTER_PORT"] = Cat(claim.port);
+  std::erase_if(pool.devices, [&](const Device& device) {
+    return std::ranges::count(claim.devices, device.key, &Candidate::key) == 0;
+  });
+  if (pool.devices.empty()) return;
+  grant.variables.merge(MaskFor(pool.vendor, pool.devices, environment));
+  grant.variables["PROCTOR_DEVICE_COUNT"] = Cat(pool.devices.size());
+  grant.masks = pool.vendor.masks;
+  std::ranges::copy(pool.vendor.stacked_masks, std::back_inserter(grant.masks));
+  for (const Device& device : pool.devices) grant.device_ids.push_back(device.id);
+  DescribeDevices(pool.devices, grant);
+}
+
+}  // namespace
+
+absl::StatusOr<Grant> AcquireDevices(const DeviceRequest& request, const DeviceSettings& settings,
+                                     const Environment& environment, absl::Time deadline,
+                                     int cancel_fd) {
+  ASSIGN_OR_RETURN(Width width, ParseWidth(request.devices));
+  ASSIGN_OR_RETURN(const uint64_t memory, ParseMemory(request.device_memory));
+  RETURN_IF_ERROR(ArchMatches("", request.archs).status());
+  if (width.least == 0 && (memory > 0 || request.exclusive)) width = {1, 1};
+
+  Grant grant;
+  Pool pool;
+  if (width.least > 0 || !request.archs.empty()) {
+    ASSIGN_OR_RETURN(pool, DiscoverPool(settings, environment));
+    if (pool.devices.empty()) {
+      grant.skip_reason = Cat("needs a device, and ", pool.why_empty);
+      if (pool.vendor.name == kNoVendor) return grant;
+      return Error("the step ", grant.skip_reason);
+    }
+    ASSIGN_OR_RETURN(grant.skip_reason, GateOnArch(request.archs, pool));
+    if (!grant.skip_reason.empty()) return grant;
+    RETURN_IF_ERROR(KeepUsable(width.least > 0 ? width : Width{1, 1}, memory, pool.devices));
+    if (width.least == 0) DescribeDevices(std::exchange(pool.devices, {}), grant);
+  }
+  if (width.least == 0 && request.locks.empty()) return grant;
+
+  ASSIGN_OR_RETURN(grant.lease, Lease::Join(MakeClaim(request, width, memory, pool.devices,
+                                                      settings.slots_per_device, environment),
+                                            environment));
+  ASSIGN_OR_RETURN(grant.wait_seconds,
+                   AwaitGrant(*grant.lease, pool, environment, deadline, cancel_fd));
+  HandOver(std::move(pool), environment, grant);
+  return grant;
+}
+
+}  // namespace proctor

@@ -1,0 +1,182 @@
+#include "runner/device/grant.h"
+
+#include <gtest/gtest.h>
+
+#include "absl/time/clock.h"
+#include "runner/base/status.h"
+#include "runner/device/amounts.h"
+#include "runner/device/arch.h"
+#include "runner/device/lease_folder.h"
+#include "runner/process/spawn.h"
+
+namespace proctor {
+namespace {
+
+#define EXPECT_SAYS(result, words) \
+  EXPECT_PRED2(Contains, MessageOf((result).status()), std::string(words))
+
+bool Matches(std::string_view arch, const std::vector<std::string>& archs) {
+  return ArchMatches(arch, archs).value();
+}
+
+TEST(Arch, MatchesNamesBoundsAndRanges) {
+  for (const char* entry : {"90", " 9.0", "SM_90", "90a", ">=90", ">89", "<100", "<=90", "80-90"}) {
+    EXPECT_TRUE(Matches("90", {"75", entry})) << entry;
+  }
+  for (const char* entry : {"80", ">90", "<90", ">=100", "10.0", "80-89", "gfx90a"}) {
+    EXPECT_FALSE(Matches("90", {entry})) << entry;
+  }
+  EXPECT_TRUE(Matches("100", {">=90"}));
+  EXPECT_TRUE(Matches("gfx942", {"GFX942"}));
+  EXPECT_FALSE(Matches("gfx942", {">=90", "<90", "80-90"}));
+  EXPECT_TRUE(Matches("", {}));
+}
+
+TEST(Arch, RefusesAMalformedEntryEvenAfterAMatch) {
+  for (const char* entry : {"", "9", ">=gfx9", "80,90", "=>90", "90-80"}) {
+    EXPECT_SAYS(ArchMatches("90", std::vector<std::string>{"90", entry}), "is not an architecture");
+  }
+}
+
+TEST(Amounts, ReadsWhatPeopleWrite) {
+  EXPECT_EQ(*ParseWidth(" 2 - 4"), (Width{2, 4}));
+  EXPECT_TRUE(ParseWidth("ALL")->all);
+  for (const char* text : {"-1", "4-2", "0-2", "0,1", "two"}) EXPECT_FALSE(ParseWidth(text).ok());
+  EXPECT_EQ(*ParseMemory("1.5 gb"), uint64_t{3} << 29);
+  EXPECT_EQ(*ParseMemory("512MiB"), uint64_t{512} << 20);
+  EXPECT_SAYS(ParseMemory("20"), "with its unit");
+}
+
+TEST(LeaseFolder, KnowsTheSandboxesOwnTmp) {
+  const std::string mounts =
+      "1 0 8:1 / / ro - ext4 /dev/a rw\n"
+      "2 1 8:1 /base/sandbox/linux-sandbox/3/_hermetic_tmp /tmp rw - ext4 /dev/a rw\n"
+      "3 2 8:1 /tmp/a\\040b /tmp/a\\040b rw - ext4 /dev/a rw\n";
+  EXPECT_TRUE(IsPrivateToSandbox("/tmp/leases", mounts));
+  EXPECT_FALSE(IsPrivateToSandbox("/tmp/a b/leases", mounts));
+  EXPECT_FALSE(IsPrivateToSandbox("/tmpfs/leases", mounts));
+}
+
+class Acquire : public testing::Test {
+ protected:
+  absl::StatusOr<Grant> Try(const DeviceRequest& request, int cancel_fd = -1) {
+    return AcquireDevices(request, settings_, environment_, absl::Now() + absl::Milliseconds(20),
+                          cancel_fd);
+  }
+
+  // A vendor whose tool prints `listing`.
+  void UseTool(const std::string& listing) {
+    settings_ = {.vendors = {{.name = "acme",
+                              .masks = {"MASK"},
+                              .stacked_masks = {"STACKED"},
+                              .list_command = {"/bin/echo", listing},
+                              .list_patterns = {R"(^(?P<id>\d+) (?P<arch>\w+) ?(?P<fault>.*))"}}}};
+  }
+
+  TempFolder folder_ = *TempFolder::Create();
+  Environment environment_ = {{"PROCTOR_LEASE_DIR", folder_.path()}, {"USER", "ci"}};
+  DeviceSettings settings_ = {.vendors = {{.name = "acme", .masks = {"MASK"}}},
+                              .listed_devices = {"10", "2", "9"}};
+};
+
+TEST_F(Acquire, SetsAnAscendingMaskAndAPortOfItsOwn) {
+  settings_.slots_per_device = 2;
+  Grant first = *Try({.devices = "all"});
+  Grant second = *Try({.devices = "2-8"});
+  EXPECT_EQ(first.variables["MASK"], "2,9,10");
+  EXPECT_EQ(second.variables["PROCTOR_DEVICE_COUNT"], "3");
+  EXPECT_NE(first.variables["MASTER_PORT"], second.variables["MASTER_PORT"]);
+}
+
+TEST_F(Acquire, AStepWithNoDevicesKeepsTheCallersMask) {
+  EXPECT_TRUE(Try({})->variables.empty());
+  EXPECT_TRUE(fs::is_empty(folder_.path()));
+  EXPECT_FALSE(Try({.locks = {"port"}})->variables.contains("MASK"));
+}
+
+TEST_F(Acquire, StaysInsideTheCallersMask) {
+  environment_["MASK"] = "9, 7,10";
+  EXPECT_EQ(Try({.devices = "all"})->variables["MASK"], "9,10");
+  EXPECT_SAYS(Try({.devices = "3"}), "needs 3 devices, and the pool has only 2");
+  environment_["MASK"] = "";
+  EXPECT_SAYS(Try({.devices = "1"}), "MASK='' hides every acme device");
+}
+
+TEST_F(Acquire, AStackedMaskCountsWithinTheOneBelow) {
+  UseTool("0 x\n1 x\n2 x\n3 x");
+  environment_.insert({{"MASK", "3,1,2"}, {"STACKED", "0,2"}});
+  Grant grant = *Try({.devices = "all"});
+  EXPECT_EQ(grant.variables["MASK"], "2,3");
+  EXPECT_EQ(grant.variables["STACKED"], "0,1");
+}
+
+TEST_F(Acquire, NumbersDeviceFilesFromZero) {
+  for (const char* name : {"npu10", "npu4", "npu_manager"}) {
+    ASSERT_TRUE(WriteFile(folder_.path() / name, "").ok());
+  }
+  settings_.vendors[0].device_files = folder_.path() / "npu[0-9]*";
+  settings_.listed_devices = {};
+  const Grant grant = *Try({.devices = "all"});
+  EXPECT_EQ(grant.device_ids, (std::vector<std::string>{"0", "1"}));
+  EXPECT_EQ(grant.lease->claim().devices[1].key, "acme:10");
+}
+
+TEST_F(Acquire, TimesOutNamingTheHolder) {
+  absl::StatusOr<Grant> holder = Try({.step = "//qa:long", .devices = "2"});
+  const absl::StatusOr<Grant> waiter = Try({.devices = "2"});
+  EXPECT_TRUE(absl::IsDeadlineExceeded(waiter.status()));
+  EXPECT_SAYS(waiter, "held by //qa:long (ci)");
+  holder->lease.reset();
+  EXPECT_TRUE(Try({.devices = "3"}).ok());
+}
+
+TEST_F(Acquire, StopsWaitingWhenCancelled) {
+  const Grant holder = *Try({.locks = {"port"}});
+  const Pipe cancel = *Pipe::Create();
+  ASSERT_TRUE(WriteAll(cancel.write_end.get(), "x").ok());
+  EXPECT_TRUE(absl::IsCancelled(AcquireDevices({.locks = {"port"}}, settings_, environment_,
+                                               absl::InfiniteFuture(), cancel.read_end.get())
+                                    .status()));
+}
+
+TEST_F(Acquire, MemoryThatCannotBeMeasuredTakesTheDeviceWhole) {
+  settings_.slots_per_device = 4;
+  const Grant holder = *Try({.devices = "all", .device_memory = "1GiB"});
+  EXPECT_TRUE(absl::IsDeadlineExceeded(Try({.devices = "1"}).status()));
+}
+
+TEST_F(Acquire, GatesOnTheArchitecture) {
+  UseTool("0 80\n1 90");
+  EXPECT_EQ(Try({.devices = "1", .archs = {">=90"}})->variables["MASK"], "1");
+  EXPECT_EQ(Try({.devices = "1", .archs = {"70", "75"}})->skip_reason,
+            "needs architecture 70 or 75, and the device (acme) has 80, 90");
+}
+
+TEST_F(Acquire, AvoidsAnUnhealthyDeviceAndSaysSoIfItIsNeeded) {
+  UseTool("0 90 too hot\r\n1 90\r");
+  EXPECT_EQ(Try({.devices = "1"})->variables["MASK"], "1");
+  EXPECT_SAYS(Try({.devices = "all"}), "device 0 is unhealthy: too hot");
+}
+
+TEST_F(Acquire, NoDeviceIsAnErrorUnlessTheVendorIsNone) {
+  UseTool("");
+  EXPECT_SAYS(Try({.devices = "1"}), "no acme device was found");
+  settings_.vendors.push_back({.name = kNoVendor});
+  EXPECT_SAYS(Try({.devices = "1"}), "select the platform cpu");
+  settings_.vendors = {{.name = kNoVendor}};
+  EXPECT_EQ(Try({.devices = "1"})->skip_reason,
+            "needs a device, and the platform's vendor is none");
+}
+
+TEST_F(Acquire, RefusesADeviceListedTwice) {
+  settings_.listed_devices = {"0", " 0"};
+  EXPECT_SAYS(Try({.devices = "1"}), "names device 0 twice");
+}
+
+TEST_F(Acquire, RefusesALeaseFolderThatOnlyThisStepSees) {
+  environment_["TEST_TMPDIR"] = folder_.path();
+  EXPECT_SAYS(Try({.devices = "1"}), "private to this step's sandbox");
+}
+
+}  // namespace
+}  // namespace proctor

@@ -1,0 +1,38 @@
+#include "runner/device/history.h"
+
+#include <cstdint>
+#include <functional>
+#include <tuple>
+
+#include "runner/device/lease_folder.h"
+
+namespace proctor {
+namespace {
+
+constexpr char kHistoryName[] = "durations";
+constexpr uint64_t kRecordCount = 1 << 15;
+
+struct DurationRecord {
+  uint64_t step_hash = 0;
+  double seconds = 0;
+};
+
+off_t RecordOffset(uint64_t step_hash) { return step_hash % kRecordCount * sizeof(DurationRecord); }
+
+}  // namespace
+
+double RecallSeconds(int lease_folder, std::string_view step) {
+  const uint64_t hash = std::hash<std::string_view>()(step);
+  const UniqueFd file = OpenSharedFile(lease_folder, kHistoryName);
+  DurationRecord record;
+  const bool whole = pread(file.get(), &record, sizeof record, RecordOffset(hash)) == sizeof record;
+  return whole && record.step_hash == hash ? record.seconds : 0;
+}
+
+void RememberSeconds(int lease_folder, std::string_view step, double seconds) {
+  const DurationRecord record{std::hash<std::string_view>()(step), seconds};
+  const UniqueFd file = OpenSharedFile(lease_folder, kHistoryName);
+  std::ignore = pwrite(file.get(), &record, sizeof record, RecordOffset(record.step_hash));
+}
+
+}  // namespace proctor

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
+#include "runner/base/unique_fd.h"
+#include "runner/device/lease_table.h"
+#include "runner/process/environment.h"
+
+namespace proctor {
+
+// A place in the host's queue, and once granted a hold on devices and locks. It ends when this is
+// destroyed, or when the process dies.
+class Lease {
+ public:
+  // Joins the queue, and takes a port that no other claim has.
+  static absl::StatusOr<std::unique_ptr<Lease>> Join(Claim claim, const Environment& environment);
+  ~Lease();
+
+  // Returns when the claim is granted or `until` has come, or Cancelled once `cancel_fd` is
+  // readable.
+  absl::Status Wait(absl::Time until, int cancel_fd);
+
+  // Tells the queue how much memory the claim's devices have free now.
+  absl::Status Update(const std::vector<Candidate>& devices);
+
+  const Claim& claim() const { return claim_; }
+  // Everyone's, as last seen.
+  const std::vector<Claim>& claims() const { return claims_; }
+
+ private:
+  Lease(Claim claim, UniqueFd folder) : claim_(std::move(claim)), folder_(std::move(folder)) {}
+
+  // Under the lock: drops dead claims, applies `change`, grants what fits and wakes whom it
+  // concerns.
+  absl::Status Transact(const std::function<absl::Status(LeaseTable&)>& change = nullptr);
+  absl::Status Adopt(std::vector<Claim> claims);
+
+  Claim claim_;
+  std::vector<Claim> claims_;
+  UniqueFd folder_;
+  UniqueFd bell_;
+};
+
+// The living claims of the host.
+absl::StatusOr<std::vector<Claim>> ListClaims(const Environment& environment);
+
+}  // namespace proctor

@@ -1,0 +1,35 @@
+#pragma once
+
+// The host's claims are one file, which whoever changes it replaces whole under a lock. There is no
+// daemon: the process that frees a device grants it to the next.
+//
+// Each claimant also keeps a named pipe open for reading, its bell. A byte wakes it; the kernel
+// closes the pipe when it dies, which others see at once, across process namespaces too.
+
+#include <cstdint>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "runner/base/unique_fd.h"
+#include "runner/device/claim.h"
+
+namespace proctor {
+
+struct LeaseTable {
+  int64_t next_ticket = 0;
+  std::vector<Claim> claims;  // In order of arrival.
+  bool operator==(const LeaseTable&) const = default;
+};
+
+// Needs no lock.
+absl::StatusOr<LeaseTable> ReadLeaseTable(int folder);
+absl::Status WriteLeaseTable(int folder, const LeaseTable& table);
+
+absl::StatusOr<UniqueFd> CreateBell(int folder, int64_t ticket);
+// The end to ring, on which poll reports an error once its owner is gone. None if it is gone now.
+UniqueFd OpenBell(int folder, int64_t ticket);
+void RingBell(int folder, int64_t ticket);
+bool IsAbandoned(int folder, int64_t ticket);
+void RemoveBell(int folder, int64_t ticket);
+
+}  // namespace proctor

@@ -1,0 +1,211 @@
+#include "runner/device/nvidia.h"
+
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "absl/cleanup/cleanup.h"
+#include "absl/strings/escaping.h"
+#include "runner/base/status.h"
+
+namespace proctor {
+namespace {
+
+// From nvml.h and cuda.h, which a build host need not have.
+constexpr int kSuccess = 0;
+constexpr int kNvmlNoPermission = 4;
+constexpr int kNvmlGpuIsLost = 15;
+constexpr int kNvmlResetRequired = 16;
+constexpr int kNvmlComputeProhibited = 2;
+constexpr int kNvmlComputeExclusive = 3;
+constexpr int kCudaCapabilityMajor = 75;
+constexpr int kCudaCapabilityMinor = 76;
+constexpr unsigned kNameSize = 256;
+
+struct NvmlMemory {
+  unsigned long long total, free, used;
+};
+
+// Stays loaded: drivers start threads of their own.
+class DriverLibrary {
+ public:
+  // The loader knows only the LD_LIBRARY_PATH that this process started with.
+  DriverLibrary(const char* name, const Environment& environment) {
+    const std::string folders = ValueOf(environment, "LD_LIBRARY_PATH");
+    for (const std::string_view folder : Split(folders, ':')) {
+      if (handle_ == nullptr && !folder.empty()) {
+        handle_ = dlopen(Cat(folder, "/", name).c_str(), RTLD_LAZY);
+      }
+    }
+    if (handle_ == nullptr) handle_ = dlopen(name, RTLD_LAZY);
+  }
+
+  explicit operator bool() const { return handle_ != nullptr; }
+
+  // -1 if the driver is too old to have the function.
+  template <typename... Arguments>
+  int Call(const char* function, Arguments... arguments) const {
+    void* address = dlsym(handle_, function);
+    return address ? reinterpret_cast<int (*)(Arguments...)>(address)(arguments...) : -1;
+  }
+
+  template <typename... Arguments>
+  std::string Text(const char* function, Arguments... arguments) const {
+    char text[kNameSize] = "";
+    Call(function, arguments..., +text, kNameSize - 1);
+    return text;
+  }
+
+ private:
+  void* handle_ = nullptr;
+};
+
+std::string NvmlFault(int code) {
+  if (code == kNvmlGpuIsLost) return "it has fallen off the bus";
+  return code == kNvmlResetRequired ? "it needs a reset" : Cat("NVML fails with error ", code);
+}
+
+Device DescribeNvmlDevice(const DriverLibrary& nvml, void* handle) {
+  Device device{.key = nvml.Text("nvmlDeviceGetUUID", handle),
+                .model = nvml.Text("nvmlDeviceGetName", handle)};
+  int major = 0;
+  int minor = 0;
+  if (nvml.Call("nvmlDeviceGetCudaComputeCapability", handle, &major, &minor) == kSuccess) {
+    device.arch = Cat(major, minor);
+  }
+  NvmlMemory memory{};
+  const int code = nvml.Call("nvmlDeviceGetMemoryInfo", handle, &memory);
+  device.memory = memory.total;
+  device.free_memory = memory.free;
+
+  unsigned corrected = 0, uncorrected = 0, pending = 0, failed = 0;
+  nvml.Call("nvmlDeviceGetRemappedRows", handle, &corrected, &uncorrected, &pending, &failed);
+  int mode = 0;
+  nvml.Call("nvmlDeviceGetComputeMode", handle, &mode);
+  device.single_process = mode == kNvmlComputeExclusive;
+  if (code == kNvmlGpuIsLost || code == kNvmlResetRequired) {
+    device.fault = NvmlFault(code);
+  } else if (failed != 0) {
+    device.fault = "it has faulty memory that could not be remapped";
+  } else if (mode == kNvmlComputeProhibited) {
+    device.fault = "its compute mode is Prohibited";
+  }
+  return device;
+}
+
+// The device, or its parts if MIG has split it.
+std::vector<Device> NvmlInstances(const DriverLibrary& nvml, void* handle) {
+  const Device whole = DescribeNvmlDevice(nvml, handle);
+  unsigned split = 0, pending = 0, most = 0;
+  nvml.Call("nvmlDeviceGetMigMode", handle, &split, &pending);
+  if (split == 0) return {whole};
+  nvml.Call("nvmlDeviceGetMaxMigDeviceCount", handle, &most);
+  std::vector<Device> parts;
+  for (unsigned index = 0; index < most; ++index) {
+    void* part = nullptr;
+    if (nvml.Call("nvmlDeviceGetMigDeviceHandleByIndex", handle, index, &part) == kSuccess) {
+      parts.push_back(DescribeNvmlDevice(nvml, part));
+      parts.back().arch = whole.arch;
+      parts.back().fault = whole.fault;
+    }
+  }
+  return parts;
+}
+
+absl::StatusOr<NvidiaDevices> AskNvml(const Environment& environment) {
+  const DriverLibrary nvml("libnvidia-ml.so.1", environment);
+  if (!nvml) return Error("libnvidia-ml.so.1 is not installed");
+  if (const int code = nvml.Call("nvmlInit_v2"); code != kSuccess) return Error(NvmlFault(code));
+  const absl::Cleanup shut_down = [&] { nvml.Call("nvmlShutdown"); };
+  NvidiaDevices found{.driver = nvml.Text("nvmlSystemGetDriverVersion")};
+  unsigned count = 0;
+  nvml.Call("nvmlDeviceGetCount_v2", &count);
+  for (unsigned index = 0; index < count; ++index) {
+    void* handle = nullptr;
+    const int code = nvml.Call("nvmlDeviceGetHandleByIndex_v2", index, &handle);
+    if (code == kSuccess) {
+      std::ranges::move(NvmlInstances(nvml, handle), std::back_inserter(found.devices));
+    } else if (code != kNvmlNoPermission) {  // CUDA does not count what a cgroup hides.
+      found.devices.push_back({.key = Cat("lost-", index), .fault = NvmlFault(code)});
+    }
+  }
+  for (size_t i = 0; i < found.devices.size(); ++i) found.devices[i].ordinal = Cat(i);
+  return found;
+}
+
+Device DescribeCudaDevice(const DriverLibrary& cuda, int ordinal) {
+  int handle = 0, major = 0, minor = 0;
+  char name[kNameSize] = "";
+  char uuid[16] = "";
+  size_t memory = 0;
+  cuda.Call("cuDeviceGet", &handle, ordinal);
+  cuda.Call("cuDeviceGetName", +name, kNameSize - 1, handle);
+  cuda.Call("cuDeviceGetAttribute", &major, kCudaCapabilityMajor, handle);
+  cuda.Call("cuDeviceGetAttribute", &minor, kCudaCapabilityMinor, handle);
+  cuda.Call("cuDeviceTotalMem_v2", &memory, handle);
+  std::string key = Cat(ordinal);
+  if (cuda.Call("cuDeviceGetUuid", +uuid, handle) == kSuccess) {
+    key = absl::BytesToHexString({uuid, sizeof uuid});
+    for (const int dash : {20, 16, 12, 8}) key.insert(dash, "-");
+    key.insert(0, "GPU-");
+  }
+  // CUDA tells free memory only to a process that takes some.
+  return {.key = key,
+          .ordinal = Cat(ordinal),
+          .model = name,
+          .arch = Cat(major, minor),
+          .memory = memory,
+          .free_memory = memory};
+}
+
+absl::StatusOr<NvidiaDevices> AskCuda(const Environment& environment) {
+  const DriverLibrary cuda("libcuda.so.1", environment);
+  if (!cuda) return Error("libcuda.so.1 is not installed");
+  // cuInit reads the mask from this process's environment.
+  constexpr char kMask[] = "CUDA_VISIBLE_DEVICES";
+  const Environment own = CurrentEnvironment();
+  unsetenv(kMask);
+  const int code = cuda.Call("cuInit", 0U);
+  if (own.contains(kMask)) setenv(kMask, ValueOf(own, kMask).c_str(), 1);
+  if (code != kSuccess) return Error("cuInit fails with error ", code);
+
+  int count = 0, version = 0;
+  cuda.Call("cuDeviceGetCount", &count);
+  cuda.Call("cuDriverGetVersion", &version);
+  NvidiaDevices found{.driver = Cat("CUDA ", version / 1000, ".", version % 1000 / 10)};
+  for (int i = 0; i < count; ++i) found.devices.push_back(DescribeCudaDevice(cuda, i));
+  return found;
+}
+
+bool AreInterchangeable(const std::vector<Device>& devices) {
+  return std::ranges::all_of(devices, [&](const Device& device) {
+    return device.model == devices[0].model && device.fault.empty() &&
+           !device.key.starts_with("MIG-");
+  });
+}
+
+}  // namespace
+
+absl::StatusOr<NvidiaDevices> ListNvidiaDevices(const Environment& environment) {
+  absl::StatusOr<NvidiaDevices> found = AskNvml(environment);
+  if (!found.ok()) {
+    const std::string nvml_problem = MessageOf(found.status());
+    found = AskCuda(environment);
+    if (!found.ok()) return Error(nvml_problem, ", and ", found.status().message());
+  }
+  const bool by_number = AreInterchangeable(found->devices);
+  for (Device& device : found->devices) device.id = by_number ? device.ordinal : device.key;
+  if (by_number) return found;
+
+  // A caller's mask counts in CUDA's order, which puts the fastest device first.
+  if (const absl::StatusOr<NvidiaDevices> cuda = AskCuda(environment); cuda.ok()) {
+    for (Device& device : found->devices) {
+      const auto same = std::ranges::find(cuda->devices, device.key, &Device::key);
+      device.ordinal = same == cuda->devices.end() ? "" : same->ordinal;
+    }
+  }
+  return found;
+}
+
+}  // namespace proctor

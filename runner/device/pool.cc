@@ -1,0 +1,239 @@
+#include "runner/device/pool.h"
+
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "absl/strings/str_join.h"
+#include "runner/base/file.h"
+#include "runner/base/shell_words.h"
+#include "runner/base/status.h"
+#include "runner/device/nvidia.h"
+#include "runner/process/capture.h"
+
+namespace proctor {
+namespace {
+
+// A vendor's tool hangs when a device does.
+constexpr absl::Duration kListTimeout = absl::Seconds(60);
+
+Device NumberedDevice(const Vendor& vendor, const std::string& id) {
+  return {.id = id, .key = Cat(vendor.name, ":", id), .ordinal = id};
+}
+
+void ReadListLine(const Vendor& vendor, const RE2& pattern, std::string_view line,
+                  std::vector<Device>& devices) {
+  std::vector<re2::StringPiece> groups(pattern.NumberOfCapturingGroups() + 1);
+  if (!pattern.Match({line.data(), line.size()}, 0, line.size(), RE2::UNANCHORED, groups.data(),
+                     static_cast<int>(groups.size()))) {
+    return;
+  }
+  const auto take = [&](const char* name, std::string& value) {
+    const auto group = pattern.NamedCapturingGroups().find(name);
+    if (group == pattern.NamedCapturingGroups().end() || groups[group->second].empty()) return;
+    value = Trim({groups[group->second].data(), groups[group->second].size()});
+  };
+  std::string id;
+  take("id", id);
+  auto device = std::ranges::find(devices, id, &Device::id);
+  if (device == devices.end()) device = devices.insert(device, NumberedDevice(vendor, id));
+  take("model", device->model);
+  take("arch", device->arch);
+  take("fault", device->fault);
+}
+
+absl::StatusOr<std::vector<Device>> ListByCommand(const Vendor& vendor,
+                                                  const Environment& environment) {
+  Launch launch{.words = vendor.list_command, .environment = environment};
+  // Some tools obey the masks, and would then number the devices anew.
+  for (const std::string& mask : vendor.masks) launch.environment.erase(mask);
+  for (const std::string& mask : vendor.stacked_masks) launch.environment.erase(mask);
+  ASSIGN_OR_RETURN(const Captured listing, RunAndCapture(launch, kListTimeout));
+  std::vector<Device> devices;
+  for (const std::string& text : vendor.list_patterns) {
+    const RE2 pattern(text);
+    for (const std::string_view line : Split(listing.out, '\n')) {
+      ReadListLine(vendor, pattern, Trim(line), devices);
+    }
+  }
+  if (!devices.empty()) return devices;
+  return Error("`", QuoteWords(vendor.list_command), "` lists none and ",
+               listing.status.Describe());
+}
+
+// A container that is given /dev/davinci4 alone calls it device 0.
+absl::StatusOr<std::vector<Device>> ListByFiles(const Vendor& vendor) {
+  std::vector<Device> devices;
+  for (const std::string& file : Glob(vendor.device_files)) {
+    const std::string number = file.substr(file.find_last_not_of("0123456789") + 1);
+    if (!number.empty()) devices.push_back(NumberedDevice(vendor, number));
+  }
+  if (devices.empty()) return Error("no file matches ", vendor.device_files);
+  std::ranges::sort(devices, IdIsBefore);
+  for (size_t i = 0; i < devices.size(); ++i) devices[i].id = devices[i].ordinal = Cat(i);
+  return devices;
+}
+
+absl::Status ListHostDevices(const Environment& environment, Pool& pool) {
+  const Vendor& vendor = pool.vendor;
+  if (vendor.cuda_driver) {
+    ASSIGN_OR_RETURN(NvidiaDevices found, ListNvidiaDevices(environment));
+    pool.devices = std::move(found.devices);
+    pool.driver = found.driver;
+  } else if (!vendor.list_command.empty()) {
+    ASSIGN_OR_RETURN(pool.devices, ListByCommand(vendor, environment));
+  } else if (!vendor.device_files.empty()) {
+    ASSIGN_OR_RETURN(pool.devices, ListByFiles(vendor));
+  }
+  return pool.devices.empty() ? Error("the driver lists none") : absl::OkStatus();
+}
+
+std::string DriverVersion(const Vendor& vendor) {
+  for (const std::string& file : vendor.driver_files) {
+    if (const absl::StatusOr<std::string> text = ReadFile(file); text.ok()) {
+      return std::string(Trim(Split(*text, '\n').front()));
+    }
+  }
+  return "";
+}
+
+// CUDA takes any unique start of a UUID.
+bool Names(std::string_view name, const Device& device) {
+  const bool is_uuid = name.starts_with("GPU-") || name.starts_with("MIG-");
+  return name == device.id || name == device.ordinal || (is_uuid && device.key.starts_with(name));
+}
+
+const Device* FindDevice(const std::vector<Device>& devices, std::string_view name) {
+  const auto found = std::ranges::find_if(devices, [&](auto& one) { return Names(name, one); });
+  return name.empty() || found == devices.end() ? nullptr : &*found;
+}
+
+// A list stands in for discovery that is missing or wrong, so only NVIDIA's driver may refute it.
+absl::StatusOr<std::vector<Device>> ListedDevices(const Pool& host,
+                                                  const std::vector<std::string>& ids) {
+  std::vector<Device> devices;
+  for (const std::string& written : ids) {
+    const std::string id(Trim(written));
+    if (id.empty() || Contains(id, ",")) {
+      return Error("the platform's devices has the entry \"", id, "\"; write one id to an entry");
+    }
+    const Device* known = FindDevice(host.devices, id);
+    Device device = known ? *known : NumberedDevice(host.vendor, id);
+    if (!known && host.vendor.cuda_driver && !host.devices.empty()) {
+      device.fault = "the platform lists it, but the driver does not";
+    }
+    if (std::ranges::count(devices, device.key, &Device::key) > 0) {
+      return Error("the platform's devices names device ", id, " twice; remove one");
+    }
+    devices.push_back(std::move(device));
+  }
+  return devices;
+}
+
+// The devices that a mask names, in its order. Like the drivers, stops at a negative number.
+std::vector<Device> InsideMask(const std::vector<Device>& devices, std::string_view mask) {
+  std::vector<Device> inside;
+  for (const std::string_view name : Split(mask, ',')) {
+    if (Trim(name).starts_with('-')) break;
+    const Device* device = FindDevice(devices, Trim(name));
+    if (device && std::ranges::count(inside, device->key, &Device::key) == 0) {
+      inside.push_back(*device);
+    }
+  }
+  return inside;
+}
+
+// What a stacked mask means in the host's own numbers.
+std::string Unstack(std::string_view stacked, std::string_view below) {
+  const std::vector<std::string_view> ids = Split(below, ',');
+  std::string mask;
+  for (const std::string_view name : Split(stacked, ',')) {
+    size_t index = 0;
+    if (!absl::SimpleAtoi(AbslView(name), &index) || index >= ids.size()) break;
+    Append(mask, ids[index], ",");
+  }
+  return mask;
+}
+
+void ApplyCallersMasks(const Environment& environment, Pool& pool) {
+  const auto apply = [&](const std::string& name, std::string_view mask) {
+    if (pool.devices.empty()) return;
+    pool.devices = InsideMask(pool.devices, mask);
+    if (!pool.devices.empty()) return;
+    pool.why_empty = Cat(name, "=", QuoteWord(ValueOf(environment, name)), " hides every ",
+                         pool.vendor.name, " device of the pool; unset it or name one");
+  };
+  const std::string* below = nullptr;
+  for (const std::string& name : pool.vendor.masks) {
+    if (const auto mask = environment.find(name); mask != environment.end()) {
+      apply(name, *(below = &mask->second));
+    }
+  }
+  // They are spellings of one mask, and the first that is set wins.
+  for (const std::string& name : pool.vendor.stacked_masks) {
+    if (const auto mask = environment.find(name); mask != environment.end()) {
+      return apply(name, below ? Unstack(mask->second, *below) : mask->second);
+    }
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<Pool> DiscoverPool(const DeviceSettings& settings, const Environment& environment) {
+  Pool pool;
+  absl::Status listed = Error("no vendor is known");
+  for (const Vendor& vendor : settings.vendors) {
+    pool = Pool{.vendor = vendor};
+    listed = ListHostDevices(environment, pool);
+    if (listed.ok()) break;
+  }
+  if (!listed.ok() && settings.vendors.size() != 1) {
+    if (!settings.listed_devices.empty()) {
+      return Error("the platform lists devices and names no vendor; add a line such as ",
+                   "`vendor: nvidia`, so that steps get its mask");
+    }
+    return Pool{.why_empty =
+                    "this host has no device of a known vendor; on a host that is meant "
+                    "to have none, select the platform cpu, which skips such steps"};
+  }
+  if (pool.vendor.name == kNoVendor) {
+    pool.why_empty = "the platform's vendor is none";
+    return pool;
+  }
+  if (pool.driver.empty()) pool.driver = DriverVersion(pool.vendor);
+  if (!settings.listed_devices.empty()) {
+    ASSIGN_OR_RETURN(pool.devices, ListedDevices(pool, settings.listed_devices));
+  } else if (!listed.ok()) {
+    pool.why_empty = Cat("no ", pool.vendor.name, " device was found (", listed.message(),
+                         "); mend the driver, or list them as `devices` in the platform");
+  }
+  for (Device& device : pool.devices) {
+    if (device.arch.empty()) device.arch = ValueOf(environment, "PROCTOR_DEVICE_ARCH");
+  }
+  ApplyCallersMasks(environment, pool);
+  std::ranges::sort(pool.devices, IdIsBefore);
+  return pool;
+}
+
+Environment MaskFor(const Vendor& vendor, const std::vector<Device>& devices,
+                    const Environment& environment) {
+  std::vector<std::string> ids;
+  for (const Device& device : devices) ids.push_back(device.id);
+  std::vector<int> positions(devices.size());
+  std::iota(positions.begin(), positions.end(), 0);
+  Environment variables;
+  for (const std::string& name : vendor.masks) variables[name] = absl::StrJoin(ids, ",");
+  for (const std::string& name : vendor.stacked_masks) {
+    if (environment.contains(name)) variables[name] = absl::StrJoin(positions, ",");
+  }
+  if (vendor.cuda_driver) variables["CUDA_DEVICE_ORDER"] = "PCI_BUS_ID";
+  return variables;
+}
+
+bool IdIsBefore(const Device& left, const Device& right) {
+  if (left.id.size() != right.id.size()) return left.id.size() < right.id.size();
+  return left.id < right.id;
+}
+
+}  // namespace proctor

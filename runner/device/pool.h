@@ -1,0 +1,39 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "runner/device/device.h"
+#include "runner/platform/vendor.h"
+#include "runner/process/environment.h"
+
+namespace proctor {
+
+// What the platform says of devices.
+struct DeviceSettings {
+  // The platform's vendor. With no platform all of them, and the first that has devices is used.
+  std::vector<Vendor> vendors;
+  std::vector<std::string> listed_devices;
+  int slots_per_device = 1;
+};
+
+// The devices that steps may lease: the host's or the listed ones, inside the caller's mask.
+struct Pool {
+  Vendor vendor;
+  std::vector<Device> devices;
+  std::string driver;
+  std::string why_empty;  // With its remedy.
+};
+
+// Finding nothing is no error. A device listed twice is.
+absl::StatusOr<Pool> DiscoverPool(const DeviceSettings& settings, const Environment& environment);
+
+// The variables that confine a process to `devices`, which must be in ascending order.
+Environment MaskFor(const Vendor& vendor, const std::vector<Device>& devices,
+                    const Environment& environment);
+
+// Numbers by value, since Ascend refuses a mask that does not ascend.
+bool IdIsBefore(const Device& left, const Device& right);
+
+}  // namespace proctor
