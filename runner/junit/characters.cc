@@ -33,7 +33,9 @@ std::string SpellByte(char byte) {
   return {'#', 'x', kDigits[byte >> 4 & 15], kDigits[byte & 15]};
 }
 
-std::string Printable(std::string_view text) {
+namespace {
+
+std::string MakePrintable(std::string_view text, bool is_name) {
   std::string result;
   result.reserve(text.size());
   while (true) {
@@ -46,6 +48,9 @@ std::string Printable(std::string_view text) {
     // Terminals obey U+0080 to U+009F as they do ESC.
     if (length == 2 && text[0] == '\xC2' && static_cast<unsigned char>(text[1]) < 0xA0) {
       result += SpellByte(text[1]);
+    } else if (is_name && static_cast<unsigned char>(text[0]) < ' ') {
+      result += SpellByte(text[0]);
+      length = 1;
     } else if (text[0] == '\r') {
       if (!text.starts_with("\r\n")) result += '\n';
     } else if (length > 0 && text[0] != 0x7F) {
@@ -58,12 +63,21 @@ std::string Printable(std::string_view text) {
   }
 }
 
+}  // namespace
+
+std::string Printable(std::string_view text) { return MakePrintable(text, /*is_name=*/false); }
+
+std::string PrintableName(std::string_view name) { return MakePrintable(name, /*is_name=*/true); }
+
 std::string FirstLine(std::string_view text, size_t limit) {
   text = Trim(text);
-  text = text.substr(0, text.find_first_of("\r\n"));
-  if (text.size() <= limit) return Printable(text);
+  return Printable(Shortened(text.substr(0, text.find_first_of("\r\n")), limit));
+}
+
+std::string Shortened(std::string_view text, size_t limit) {
+  if (text.size() <= limit) return std::string(text);
   while (limit > 0 && (text[limit] & 0xC0) == 0x80) --limit;
-  return Printable(text.substr(0, limit)) + "...";
+  return Cat(text.substr(0, limit), "...");
 }
 
 void AppendUtf8(std::string& text, char32_t code_point) {

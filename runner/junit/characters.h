@@ -20,8 +20,14 @@ std::string SpellByte(char byte);
 // Valid UTF-8 with no colour codes, and no control characters but tab and line feed.
 std::string Printable(std::string_view text);
 
+// A name as the JUnit writer spells it, on one line: line feeds and colour codes are spelled out.
+std::string PrintableName(std::string_view name);
+
 // The first line that is not blank, printable, and cut to about `limit` bytes.
 std::string FirstLine(std::string_view text, size_t limit);
+
+// The first `limit` bytes or a little fewer, with "..." if there were more.
+std::string Shortened(std::string_view text, size_t limit);
 
 void AppendUtf8(std::string& text, char32_t code_point);
 

@@ -1,0 +1,184 @@
+#include "runner/report/digest.h"
+
+#include <algorithm>
+#include <set>
+
+#include "runner/base/bounded_text.h"
+#include "runner/base/text.h"
+#include "runner/junit/characters.h"
+#include "runner/report/wording.h"
+
+namespace proctor {
+namespace {
+
+constexpr size_t kSlowestKept = 20;
+constexpr size_t kCauseTextLimit = 3000;
+constexpr size_t kCausesWithText = 2000;
+constexpr size_t kMostSkipReasons = 10'000;
+
+}  // namespace
+
+std::string Digest::PlaceOf(const SuiteSummary& suite) const {
+  const bool ambiguous = by_platform.size() > 1 && !suite.facts.platform.empty();
+  return ambiguous ? Cat(suite.title(), " on ", suite.facts.platform) : suite.title();
+}
+
+std::string Digest::StepsInWords() const {
+  std::string words = Counted(step_count, "step");
+  if (cached_step_count > 0) Append(words, " (", WithCommas(cached_step_count), " cached)");
+  Append(words, ", ", Elapsed(run_seconds), " running");
+  if (wait_seconds >= 0.005) Append(words, ", ", Elapsed(wait_seconds), " waiting for devices");
+  return words;
+}
+
+void DigestBuilder::Add(const Suite& suite, const Totals& totals, const SuiteOrigin& origin) {
+  digest_.suites.push_back(
+      {suite.name, suite.step, suite.hostname, suite.started, suite.seconds, origin, totals});
+  for (const Case& result : suite.cases) {
+    if (result.seconds > slow_threshold_) AddSlow(result);
+    if (result.outcome == Outcome::kPassed) {
+      if (result.flaky() && digest_.flaky.size() < listed_) {
+        digest_.flaky.push_back(List(result, HeadlineOf(result.earlier_attempts.front().detail)));
+      }
+    } else if (IsRed(result.outcome) || result.outcome == Outcome::kSoftFailure) {
+      AddFailure(result);
+    } else {
+      AddSkip(result, suite.step);
+    }
+  }
+}
+
+ListedCase DigestBuilder::List(const Case& result, std::string headline) const {
+  return {static_cast<uint32_t>(digest_.suites.size() - 1),
+          result.id,
+          TitleOf(result.id, result.classname, result.name),
+          result.outcome,
+          result.seconds,
+          std::move(headline),
+          result.earlier_attempts.size() + 1};
+}
+
+void DigestBuilder::AddFailure(const Case& result) {
+  std::vector<Cause>& causes = digest_.causes;
+  const bool soft = result.outcome == Outcome::kSoftFailure;
+  std::string headline = HeadlineOf(result.detail);
+  const auto [entry, is_new] =
+      cause_by_key_.try_emplace(CauseKeyOf(headline) + (soft ? "s" : "h"), causes.size());
+  if (is_new) causes.push_back({.soft = soft});
+  Cause& cause = causes[entry->second];
+  // A late cause gets its text once it proves common.
+  if (cause.text.empty() && (causes.size() <= kCausesWithText || !is_new)) {
+    const std::string_view text = Trim(result.detail.text);
+    cause.text =
+        KeepHeadAndTail(text.empty() ? Trim(result.detail.message) : text, kCauseTextLimit);
+  }
+  if (++cause.count <= listed_) cause.cases.push_back(List(result, std::move(headline)));
+}
+
+void DigestBuilder::AddSkip(const Case& result, const StepFacts& step) {
+  std::string_view reason = result.skip ? result.skip->reason : result.detail.message;
+  // pytest puts the reason for skipping a module in the text.
+  if (reason.empty() || (reason == "collection skipped" && !result.detail.text.empty())) {
+    reason = result.detail.text;
+  }
+  reason = reason.substr(0, 1000);
+  const auto key_of = [&]() -> const std::string& {
+    return skip_key_.assign(step.platform)
+        .append(1, static_cast<char>(result.outcome))
+        .append(reason);
+  };
+  if (skip_by_key_.size() >= kMostSkipReasons && !skip_by_key_.contains(key_of())) {
+    reason = "(other reasons)";
+  }
+  const auto [entry, is_new] = skip_by_key_.try_emplace(key_of(), digest_.skips.size());
+  if (is_new) {
+    digest_.skips.push_back({step.platform, result.outcome,
+                             Trim(reason).empty() ? "(no reason given)" : FirstLine(reason, 240)});
+  }
+  ++digest_.skips[entry->second].count;
+  if (result.skip) AddDebt(result, step);
+  if (result.outcome == Outcome::kPlatformSkip && StandsForMany(result, step)) {
+    digest_.whole_skips.push_back(List(result, result.detail.message));
+  }
+}
+
+void DigestBuilder::AddDebt(const Case& result, const StepFacts& step) {
+  const SkipRecord& skip = *result.skip;
+  PlatformDebt& platform = digest_.debts[step.platform];
+  Debt& of_reason = platform.by_reason[skip.reason];
+  if (of_reason.issue.empty()) of_reason.issue = skip.issue;
+  const bool whole = !skip.trial && result.outcome == Outcome::kPlatformSkip &&
+                     StandsForMany(result, step) && step.framework != "command";
+  for (Debt* debt : {&platform.all, &of_reason, &platform.by_until[skip.until]}) {
+    ++(whole ? debt->wholes : debt->cases);
+    debt->tried += skip.trial || result.outcome == Outcome::kExpectedFailure;
+    debt->passing += skip.trial == Outcome::kPassed;
+  }
+}
+
+void DigestBuilder::AddSlow(const Case& result) {
+  std::vector<ListedCase>& slowest = digest_.slowest;
+  slowest.insert(
+      std::ranges::upper_bound(slowest, result.seconds, std::greater(), &ListedCase::seconds),
+      List(result));
+  if (slowest.size() <= kSlowestKept) return;
+  slowest.pop_back();
+  slow_threshold_ = slowest.back().seconds;
+}
+
+// The shards of a step are suites with one label. A suite with none is a step of its own.
+void DigestBuilder::SumSteps() {
+  struct Step {
+    const SuiteSummary* first;
+    Totals totals;
+    bool cached = true;
+  };
+  std::vector<Step> steps;
+  std::map<std::pair<std::string_view, std::string_view>, size_t> step_by_label;
+  std::set<std::string> seen_warnings;
+  for (const SuiteSummary& suite : digest_.suites) {
+    const StepFacts& facts = suite.facts;
+    size_t index = steps.size();
+    if (!facts.label.empty()) {
+      index = step_by_label.try_emplace({facts.platform, facts.label}, index).first->second;
+    }
+    if (index == steps.size()) steps.push_back({&suite});
+    steps[index].totals.Add(suite.totals);
+    steps[index].cached &= suite.origin.cached;
+    for (const std::string& warning : facts.warnings) {
+      std::string line = Cat(digest_.PlaceOf(suite), ": ", warning);
+      if (seen_warnings.insert(line).second) digest_.warnings.push_back(std::move(line));
+    }
+  }
+  digest_.step_count = steps.size();
+  for (const Step& step : steps) {
+    digest_.cached_step_count += step.cached;
+    if (step.totals.tests > 0 && step.totals[Outcome::kSkipped] == step.totals.tests) {
+      digest_.all_skipped_steps.push_back(digest_.PlaceOf(*step.first));
+    }
+  }
+}
+
+Digest DigestBuilder::Finish() && {
+  std::optional<absl::Time> latest;
+  for (const SuiteSummary& suite : digest_.suites) {
+    latest = std::max(latest, suite.started);
+    if (!suite.origin.cached) {
+      digest_.run_seconds += suite.seconds;
+      digest_.wait_seconds += suite.facts.wait_seconds;
+    }
+    if (suite.totals.tests == 0) continue;
+    digest_.totals.Add(suite.totals);
+    digest_.by_platform[suite.facts.platform].Add(suite.totals);
+    digest_.by_platform_and_category[{suite.facts.platform, suite.facts.category}].Add(
+        suite.totals);
+  }
+  if (latest) digest_.date = absl::FormatTime("%Y-%m-%d", *latest, absl::UTCTimeZone());
+  SumSteps();
+  std::ranges::stable_sort(digest_.causes, std::greater(),
+                           [](const Cause& cause) { return std::pair(!cause.soft, cause.count); });
+  std::ranges::stable_sort(digest_.skips, std::greater(), &SkipGroup::count);
+  return std::move(digest_);
+}
+
+}  // namespace proctor

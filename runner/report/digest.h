@@ -1,0 +1,146 @@
+#pragma once
+
+// What the summaries say about a run. It is gathered one suite at a time, and keeps no passed case.
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "runner/junit/model.h"
+#include "runner/junit/totals.h"
+
+namespace proctor {
+
+// What is known of a suite from outside its report.
+struct SuiteOrigin {
+  bool cached = false;
+  std::string log;  // From the report's folder.
+};
+
+// A suite without its cases.
+struct SuiteSummary {
+  std::string name;
+  StepFacts facts;
+  std::string hostname;
+  std::optional<absl::Time> started;
+  double seconds = 0;
+  SuiteOrigin origin;
+  Totals totals;
+
+  const std::string& title() const { return facts.label.empty() ? name : facts.label; }
+};
+
+struct ListedCase {
+  uint32_t suite = 0;  // An index into Digest::suites.
+  std::string id;
+  std::string title;
+  Outcome outcome = Outcome::kPassed;
+  double seconds = 0;
+  std::string headline;
+  size_t attempts = 1;
+};
+
+// Failures with the same message, but for its numbers.
+struct Cause {
+  bool soft = false;
+  size_t count = 0;
+  std::vector<ListedCase> cases;  // The first ones.
+  std::string text;               // Of the first, cut short.
+
+  const std::string& headline() const { return cases.front().headline; }
+};
+
+struct SkipGroup {
+  std::string platform;
+  Outcome outcome = Outcome::kSkipped;
+  std::string reason;
+  size_t count = 0;
+};
+
+struct Debt {
+  size_t cases = 0;
+  size_t wholes = 0;  // Files and steps skipped whole, whose cases nobody counted.
+  size_t tried = 0;
+  size_t passing = 0;  // Of those tried.
+  std::string issue;
+};
+
+// What a platform's skip list hides.
+struct PlatformDebt {
+  Debt all;
+  std::map<std::string, Debt> by_reason;
+  std::map<std::string, Debt> by_until;  // An empty key is no date.
+};
+
+// Against a baseline.
+struct Change {
+  std::string platform;
+  std::string step;
+  std::string title;
+};
+enum ChangeKind : uint8_t { kNewlyFailing, kFixed, kNewlySkipped, kVanished, kChangeKinds };
+inline constexpr std::array<std::string_view, kChangeKinds> kChangeNames = {
+    "Newly failing", "Fixed", "Newly skipped", "Vanished"};
+using Changes = std::array<std::vector<Change>, kChangeKinds>;
+
+struct Digest {
+  Totals totals;
+  std::map<std::string, Totals> by_platform;
+  std::map<std::pair<std::string, std::string>, Totals> by_platform_and_category;
+  std::vector<SuiteSummary> suites;
+  std::vector<Cause> causes;      // Hard before soft, then the largest first.
+  std::vector<SkipGroup> skips;   // The largest first. Soft failures are causes instead.
+  std::vector<ListedCase> flaky;  // The first ones.
+  std::vector<ListedCase> slowest;
+  std::vector<ListedCase> whole_skips;  // The headline is the skip's message.
+  std::map<std::string, PlatformDebt> debts;
+  std::vector<std::string> all_skipped_steps;
+  std::vector<std::string> warnings;
+  std::vector<std::string> left_out;
+  std::optional<Changes> changes;
+  size_t step_count = 0;
+  size_t cached_step_count = 0;
+  double run_seconds = 0;  // Both leave out cached steps.
+  double wait_seconds = 0;
+  // When the last suite started, as 2027-03-01: what an `until` date is held against.
+  std::string date;
+
+  // A run of nothing is not, unless change selection explains it.
+  bool green() const { return totals.red() == 0 && (totals.tests > 0 || !left_out.empty()); }
+  bool IsPast(const std::string& until) const { return !until.empty() && until < date; }
+  // "//qa:sanity", with " on metax" where the run has several platforms.
+  std::string PlaceOf(const SuiteSummary& suite) const;
+  // "8 steps (2 cached), 41.0 s running, 3.50 s waiting for devices".
+  std::string StepsInWords() const;
+};
+
+class DigestBuilder {
+ public:
+  // `listed` is how many cases to keep of each cause, and of the flaky ones.
+  explicit DigestBuilder(size_t listed) : listed_(listed) {}
+
+  // `totals` are the suite's.
+  void Add(const Suite& suite, const Totals& totals, const SuiteOrigin& origin);
+  Digest Finish() &&;
+
+ private:
+  ListedCase List(const Case& result, std::string headline = "") const;
+  void AddFailure(const Case& result);
+  void AddSkip(const Case& result, const StepFacts& step);
+  void AddDebt(const Case& result, const StepFacts& step);
+  void AddSlow(const Case& result);
+  void SumSteps();
+
+  size_t listed_;
+  Digest digest_;
+  absl::flat_hash_map<std::string, size_t> cause_by_key_;
+  absl::flat_hash_map<std::string, size_t> skip_by_key_;
+  std::string skip_key_;
+  double slow_threshold_ = 0;
+};
+
+}  // namespace proctor

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+
+#include "runner/report/digest.h"
+
+namespace proctor {
+
+// What a GitHub step summary holds.
+inline constexpr size_t kMarkdownLimit = 1 << 20;
+
+// summary.md, well under kMarkdownLimit. All that tests and users wrote is in code spans or blocks.
+std::string RenderMarkdown(const Digest& digest);
+
+}  // namespace proctor

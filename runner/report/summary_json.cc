@@ -1,0 +1,144 @@
+#include "runner/report/summary_json.h"
+
+#include "runner/junit/times.h"
+#include "runner/report/wording.h"
+
+namespace proctor {
+namespace {
+
+constexpr int kSchemaVersion = 1;
+constexpr std::array<std::string_view, kChangeKinds> kChangeKeys = {"newly_failing", "fixed",
+                                                                    "newly_skipped", "vanished"};
+
+void WriteTotals(JsonWriter& json, const Totals& totals) {
+  json.Key("totals").Object([&] {
+    json.Member("tests", totals.tests);
+    json.Member("passed", totals.passed());
+    json.Member("failures", totals.failures());
+    json.Member("errors", totals.errors());
+    json.Member("skipped", totals.skipped());
+    json.Member("flaky", totals.flaky);
+  });
+}
+
+void WriteSuite(JsonWriter& json, const SuiteSummary& suite) {
+  const StepFacts& facts = suite.facts;
+  const std::pair<std::string_view, std::string> texts[] = {
+      {"label", facts.label},
+      {"platform", facts.platform},
+      {"category", facts.category},
+      {"hostname", suite.hostname},
+      {"device_model", facts.device_model},
+      {"started", suite.started ? FormatTimestamp(*suite.started) : ""},
+      {"repeat", RepeatCommand(facts, "")},
+      {"log", suite.origin.log}};
+  json.Member("name", suite.name);
+  for (const auto& [key, text] : texts) {
+    if (!text.empty()) json.Member(key, text);
+  }
+  json.Key("devices").Values(facts.devices);
+  json.Member("seconds", suite.seconds);
+  json.Member("wait_seconds", facts.wait_seconds);
+  json.Member("cached", suite.origin.cached);
+  WriteTotals(json, suite.totals);
+}
+
+void WriteDebt(JsonWriter& json, const Debt& debt) {
+  json.Member("cases", debt.cases);
+  json.Member("whole_files", debt.wholes);
+  json.Member("tried", debt.tried);
+  json.Member("passing", debt.passing);
+}
+
+void WriteDebts(JsonWriter& json, const Digest& digest) {
+  json.Key("skip_debt").Objects(digest.debts, [&](const auto& platform) {
+    json.Member("platform", platform.first);
+    WriteDebt(json, platform.second.all);
+    json.Key("by_reason").Objects(platform.second.by_reason, [&](const auto& entry) {
+      json.Member("reason", entry.first);
+      json.Member("issue", entry.second.issue);
+      WriteDebt(json, entry.second);
+    });
+    json.Key("by_until").Objects(platform.second.by_until, [&](const auto& entry) {
+      json.Member("until", entry.first);
+      json.Member("expired", digest.IsPast(entry.first));
+      WriteDebt(json, entry.second);
+    });
+  });
+}
+
+void WriteCases(JsonWriter& json, const Digest& digest, const std::vector<ListedCase>& cases) {
+  json.Objects(cases, [&](const ListedCase& listed) {
+    json.Member("name", listed.title);
+    json.Member("suite", listed.suite);
+    json.Member("outcome", NameOf(listed.outcome));
+    json.Member("seconds", listed.seconds);
+    json.Member("attempts", listed.attempts);
+    if (!listed.headline.empty()) json.Member("message", listed.headline);
+    const std::string repeat = RepeatCommand(digest.suites[listed.suite].facts, listed.id);
+    if (!repeat.empty()) json.Member("repeat", repeat);
+  });
+}
+
+}  // namespace
+
+void WriteOverview(JsonWriter& json, const Digest& digest) {
+  json.Member("schema_version", kSchemaVersion);
+  json.Member("ok", digest.green());
+  WriteTotals(json, digest.totals);
+  json.Key("outcomes").Object([&] {
+    for (size_t i = 0; i < kOutcomeNames.size(); ++i) {
+      json.Member(kOutcomeNames[i], digest.totals.by_outcome[i]);
+    }
+  });
+  json.Member("run_seconds", digest.run_seconds);
+  json.Member("wait_seconds", digest.wait_seconds);
+  json.Key("platforms").Objects(digest.by_platform, [&](const auto& entry) {
+    json.Member("platform", entry.first);
+    WriteTotals(json, entry.second);
+  });
+  json.Key("categories").Objects(digest.by_platform_and_category, [&](const auto& entry) {
+    json.Member("platform", entry.first.first);
+    json.Member("category", entry.first.second);
+    WriteTotals(json, entry.second);
+  });
+  json.Key("suites").Objects(digest.suites, [&](const auto& suite) { WriteSuite(json, suite); });
+  WriteDebts(json, digest);
+  json.Key("all_skipped_steps").Values(digest.all_skipped_steps);
+  json.Key("left_out").Values(digest.left_out);
+  json.Key("warnings").Values(digest.warnings);
+}
+
+std::string RenderJson(const Digest& digest) {
+  JsonWriter json;
+  json.Object([&] {
+    WriteOverview(json, digest);
+    json.Key("causes").Objects(digest.causes, [&](const Cause& cause) {
+      json.Member("message", cause.headline());
+      json.Member("soft", cause.soft);
+      json.Member("count", cause.count);
+      WriteCases(json.Key("cases"), digest, cause.cases);
+    });
+    json.Key("skips").Objects(digest.skips, [&](const SkipGroup& group) {
+      json.Member("platform", group.platform);
+      json.Member("outcome", NameOf(group.outcome));
+      json.Member("reason", group.reason);
+      json.Member("count", group.count);
+    });
+    WriteCases(json.Key("flaky"), digest, digest.flaky);
+    WriteCases(json.Key("slowest"), digest, digest.slowest);
+    if (!digest.changes) return;
+    json.Key("baseline").Object([&] {
+      for (size_t kind = 0; kind < kChangeKinds; ++kind) {
+        json.Key(kChangeKeys[kind]).Objects((*digest.changes)[kind], [&](const Change& change) {
+          json.Member("name", change.title);
+          json.Member("step", change.step);
+          json.Member("platform", change.platform);
+        });
+      }
+    });
+  });
+  return json.text() + "\n";
+}
+
+}  // namespace proctor

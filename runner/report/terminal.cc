@@ -1,0 +1,191 @@
+#include "runner/report/terminal.h"
+
+#include <algorithm>
+#include <set>
+#include <span>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_replace.h"
+#include "runner/base/text.h"
+#include "runner/junit/characters.h"
+#include "runner/report/wording.h"
+
+namespace proctor {
+namespace {
+
+constexpr size_t kTerminalCauses = 50;
+constexpr size_t kTerminalFailures = 200;
+constexpr size_t kTerminalListLength = 20;
+constexpr size_t kTerminalTextLines = 12;
+constexpr size_t kCausesWithExcerpt = 10;
+
+constexpr std::string_view kRedInk = "1;31";
+constexpr std::string_view kGreenInk = "1;32";
+constexpr std::string_view kYellowInk = "33";
+constexpr std::string_view kBoldInk = "1";
+
+// Every line starts with words of ours, since GitHub obeys a line that starts with "::".
+class TerminalPage {
+ public:
+  TerminalPage(const Digest& digest, const TerminalStyle& style) : digest_(digest), style_(style) {}
+
+  std::string Render() && {
+    if (style_.echo_platform_skips) EchoSkips();
+    Skips();
+    Failures();
+    Flaky();
+    Baseline();
+    List("Steps whose cases all skipped themselves", digest_.all_skipped_steps);
+    List("Steps left out, since no change touches them", digest_.left_out);
+    List("Warnings", digest_.warnings);
+    Verdict();
+    // GitHub and Azure obey these anywhere in a line.
+    return absl::StrReplaceAll(out_, {{"##[", "## ["}, {"##vso[", "## vso["}});
+  }
+
+ private:
+  static std::string Name(std::string_view name) { return PrintableName(Shortened(name, 2000)); }
+
+  std::string Ink(std::string_view ink, std::string_view text) const {
+    return style_.colour ? Cat("\x1B[", ink, "m", text, "\x1B[0m") : std::string(text);
+  }
+
+  void Heading(std::string_view title) { Append(out_, "\n", Ink(kBoldInk, title), "\n"); }
+
+  void More(size_t shown, size_t all, std::string_view noun) {
+    if (all > shown) Append(out_, "  ... and ", Counted(all - shown, Cat("more ", noun)), "\n");
+  }
+
+  template <typename Item, typename Describe>
+  void List(std::string_view title, const std::vector<Item>& items, size_t count, Describe line) {
+    if (items.empty()) return;
+    Heading(Cat(title, " (", WithCommas(count), ")"));
+    const size_t shown = std::min(items.size(), kTerminalListLength);
+    for (const Item& item : std::span(items).first(shown)) Append(out_, "  - ", line(item), "\n");
+    if (count > shown) Append(out_, "  ... and ", WithCommas(count - shown), " more\n");
+  }
+
+  void List(std::string_view title, const std::vector<std::string>& items) {
+    List(title, items, items.size(), Name);
+  }
+
+  std::string CaseAndPlace(const ListedCase& listed) const {
+    const std::string place = digest_.PlaceOf(digest_.suites[listed.suite]);
+    return Cat(Name(listed.title),
+               listed.title.starts_with(place) ? "" : Cat("  (", Name(place), ")"));
+  }
+
+  void EchoSkips() {
+    std::set<std::pair<std::string, std::string>> echoed;
+    for (const ListedCase& skip : digest_.whole_skips) {
+      if (!echoed.emplace(digest_.PlaceOf(digest_.suites[skip.suite]), skip.id).second) continue;
+      const std::string platform = skip.headline.substr(0, skip.headline.find(": "));
+      Append(out_, "[SKIP] ", Name(platform), ": Ignoring ", Name(skip.id), "\n");
+    }
+  }
+
+  void Skips() {
+    if (digest_.skips.empty()) return;
+    Heading("Skipped");
+    const size_t shown = std::min(digest_.skips.size(), kTerminalListLength);
+    const size_t width = WithCommas(digest_.skips.front().count).size() + 2;
+    for (const SkipGroup& group : std::span(digest_.skips).first(shown)) {
+      const std::string count = WithCommas(group.count);
+      std::string kind =
+          group.outcome == Outcome::kSkipped ? "" : std::string(NameOf(group.outcome));
+      if (!group.platform.empty() && (!kind.empty() || digest_.by_platform.size() > 1)) {
+        Append(kind, kind.empty() ? "" : " ", "on ", Name(group.platform));
+      }
+      Append(out_, std::string(width - count.size(), ' '), count, "  ", group.reason,
+             kind.empty() ? "" : Cat("  (", kind, ")"), "\n");
+    }
+    More(shown, digest_.skips.size(), "reason");
+  }
+
+  void Failures() {
+    const size_t shown = std::min(digest_.causes.size(), kTerminalCauses);
+    for (size_t i = 0; i < shown; ++i) {
+      const Cause& cause = digest_.causes[i];
+      Heading(Cat(Counted(cause.count, cause.soft ? "soft failure" : "failure"), ": ",
+                  cause.headline()));
+      if (i < kCausesWithExcerpt) Excerpt(cause);
+      const size_t listed =
+          std::min({cause.cases.size(), kTerminalListLength, kTerminalFailures / shown});
+      for (const ListedCase& failure : std::span(cause.cases).first(listed))
+        Failure(failure, cause);
+      More(listed, cause.count, "case");
+    }
+    if (digest_.causes.size() > shown) out_ += "\n";
+    More(shown, digest_.causes.size(), "cause");
+  }
+
+  // The end of a traceback is where the failure is.
+  void Excerpt(const Cause& cause) {
+    const std::string text = Printable(cause.text);
+    if (text.empty() || text == cause.headline()) return;
+    const std::vector<std::string_view> lines = Split(text, '\n');
+    if (lines.size() > kTerminalTextLines) out_ += "  | ...\n";
+    for (const auto line : std::span(lines).last(std::min(lines.size(), kTerminalTextLines))) {
+      Append(out_, "  | ", Shortened(line, 300), "\n");
+    }
+  }
+
+  void Failure(const ListedCase& failure, const Cause& cause) {
+    const SuiteSummary& suite = digest_.suites[failure.suite];
+    const std::string word = absl::AsciiStrToUpper(AbslView(NameOf(failure.outcome)));
+    Append(out_, "  ", Ink(cause.soft ? kYellowInk : kRedInk, word), " ", CaseAndPlace(failure),
+           "\n");
+    if (failure.headline != cause.headline()) Append(out_, "    message: ", failure.headline, "\n");
+    const std::string repeat = RepeatCommand(suite.facts, failure.id);
+    if (!repeat.empty()) Append(out_, "    repeat: ", PrintableName(repeat), "\n");
+    if (!suite.origin.log.empty()) Append(out_, "    log: ", Name(suite.origin.log), "\n");
+  }
+
+  void Flaky() {
+    List("Flaky", digest_.flaky, digest_.totals.flaky, [&](const ListedCase& listed) {
+      return Cat(CaseAndPlace(listed), " passed after: ", listed.headline);
+    });
+  }
+
+  void Baseline() {
+    if (!digest_.changes) return;
+    for (size_t kind = 0; kind < kChangeKinds; ++kind) {
+      const std::vector<Change>& changes = (*digest_.changes)[kind];
+      List(kChangeNames[kind], changes, changes.size(), [&](const Change& change) {
+        const bool several = digest_.by_platform.size() > 1;
+        return Name(several ? Cat(change.title, " on ", change.platform) : change.title);
+      });
+    }
+    if (std::ranges::all_of(*digest_.changes, &std::vector<Change>::empty)) {
+      Heading("No outcome differs from the baseline");
+    }
+  }
+
+  void Verdict() {
+    out_ += "\n";
+    for (const auto& [platform, totals] : digest_.by_platform) {
+      if (digest_.by_platform.size() == 1) break;
+      Append(out_, "On ", platform.empty() ? "no platform" : Name(platform), ", ",
+             TotalsInWords(totals), "\n");
+    }
+    Append(out_, digest_.green() ? Ink(kGreenInk, "PASSED") : Ink(kRedInk, "FAILED"), "  ");
+    if (digest_.totals.tests > 0) {
+      Append(out_, TotalsInWords(digest_.totals), "; ", digest_.StepsInWords(), "\n");
+    } else {
+      out_ += digest_.green() ? "0 cases: no change touches any step\n"
+                              : "0 cases: the reports hold no case, so nothing was tested\n";
+    }
+  }
+
+  const Digest& digest_;
+  const TerminalStyle& style_;
+  std::string out_;
+};
+
+}  // namespace
+
+std::string RenderTerminal(const Digest& digest, const TerminalStyle& style) {
+  return TerminalPage(digest, style).Render();
+}
+
+}  // namespace proctor

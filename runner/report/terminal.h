@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+
+#include "runner/report/digest.h"
+
+namespace proctor {
+
+struct TerminalStyle {
+  bool colour = false;
+  // Starts with a `[SKIP]` line for each file or step that a platform skipped whole.
+  bool echo_platform_skips = false;
+};
+
+// The summary that ends a run. Nothing that a test printed can steer the terminal or a CI service.
+std::string RenderTerminal(const Digest& digest, const TerminalStyle& style);
+
+}  // namespace proctor

@@ -1,0 +1,37 @@
+#pragma once
+
+// How every renderer words a case, a cause, a count and a time.
+
+#include <string>
+#include <string_view>
+
+#include "runner/junit/model.h"
+#include "runner/junit/totals.h"
+
+namespace proctor {
+
+// The case's id, else `classname::name`.
+std::string TitleOf(std::string_view id, std::string_view classname, std::string_view name);
+
+// Whether the case stands for a whole file or step, whose own cases were never collected.
+bool StandsForMany(const Case& result, const StepFacts& step);
+
+// The command that runs the case again, or the step if `id` is empty. Empty if none is known.
+std::string RepeatCommand(const StepFacts& step, std::string_view id);
+
+// The start of what went wrong, on one line.
+std::string HeadlineOf(const Detail& detail);
+
+// The headline with numbers and addresses masked: cases with the same key have the same cause.
+std::string CauseKeyOf(std::string_view headline);
+
+// "1,204".
+std::string WithCommas(size_t number);
+// "1 case", "1,204 cases".
+std::string Counted(size_t number, std::string_view noun);
+// "0.25 s", "3 min 20 s", "2 h 5 min".
+std::string Elapsed(double seconds);
+// "12 cases: 9 passed, 1 failed, 2 skipped".
+std::string TotalsInWords(const Totals& totals);
+
+}  // namespace proctor
