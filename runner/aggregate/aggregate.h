@@ -1,0 +1,44 @@
+#pragma once
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "runner/base/exit_code.h"
+#include "runner/base/file.h"
+#include "runner/junit/model.h"
+
+namespace proctor {
+
+struct AggregateOptions {
+  // JUnit files, folders of them, or event logs. `NAME=PATH` gives a path's cases a platform.
+  std::vector<fs::path> inputs;
+  // For a step in several, the last that ran it wins.
+  std::vector<fs::path> event_logs;
+  // Empty: $XML_LOG_DIR, else proctor-out.
+  fs::path out;
+  // Of junit, html, markdown and json; an item may list several with commas. Empty: all.
+  std::vector<std::string> formats;
+  bool split = false;
+  fs::path baseline;
+  std::vector<Suite> extra_suites;
+  // For steps that wrote no report, and reports that name no platform.
+  std::string platform;
+  // After a failure, steps that Bazel stopped or never started are kCancelled, not kNotRun.
+  bool fail_fast = false;
+  // Labels that change selection left out. With these, a run of nothing is green.
+  std::vector<std::string> left_out;
+  // Prints `[SKIP] Platform MetaX: Ignoring <id>` for each file or step that was skipped whole.
+  bool echo_platform_skips = false;
+  // Leaves what earlier runs wrote in `out`, for a script that gathers one step at a time.
+  bool keep_earlier_files = false;
+};
+
+// Writes the reports and prints the summary.
+absl::StatusOr<ExitCode> Aggregate(const AggregateOptions& options);
+
+// What Aggregate would refuse in `formats` and `baseline`: worth knowing before hours of tests.
+absl::Status CheckAggregateOptions(const AggregateOptions& options);
+
+}  // namespace proctor

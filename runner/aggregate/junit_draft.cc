@@ -1,0 +1,56 @@
+#include "runner/aggregate/junit_draft.h"
+
+#include <fcntl.h>
+
+#include "runner/base/status.h"
+
+namespace proctor {
+namespace {
+
+constexpr size_t kSmallestWrite = 32 << 10;
+
+}  // namespace
+
+JunitDraft::JunitDraft(fs::path path)
+    : path_(std::move(path)),
+      pending_(JunitHead({}, 0)),
+      size_(pending_.size() + kJunitTail.size()) {}
+
+absl::Status JunitDraft::Write(std::string_view bytes) {
+  if (!fd_) {
+    fd_ = UniqueFd(open(path_.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666));
+    if (!fd_ || lseek(fd_.get(), 0, SEEK_END) < 0)
+      return SystemError("cannot write ", path_.string());
+  }
+  if (!WriteAll(fd_.get(), pending_).ok() || !WriteAll(fd_.get(), bytes).ok()) {
+    return SystemError("cannot write ", path_.string());
+  }
+  pending_.clear();
+  return absl::OkStatus();
+}
+
+absl::Status JunitDraft::Append(const SuiteXml& written, double seconds) {
+  size_ += written.xml().size();
+  totals_.Add(written.totals());
+  seconds_ += seconds;
+  text_sizes_.Add(written.sizes());
+  if (pending_.size() + written.xml().size() >= kSmallestWrite) return Write(written.xml());
+  pending_ += written.xml();
+  return absl::OkStatus();
+}
+
+absl::Status JunitDraft::Rest() {
+  RETURN_IF_ERROR(Write(""));
+  fd_ = UniqueFd();
+  pending_.shrink_to_fit();
+  return absl::OkStatus();
+}
+
+absl::Status JunitDraft::Finish() {
+  RETURN_IF_ERROR(Write(kJunitTail));
+  lseek(fd_.get(), 0, SEEK_SET);
+  RETURN_IF_ERROR(Write(JunitHead(totals_, seconds_)));
+  return Rest();
+}
+
+}  // namespace proctor

@@ -1,0 +1,137 @@
+#include "runner/aggregate/junit_output.h"
+
+#include <algorithm>
+
+#include "runner/aggregate/inputs.h"
+#include "runner/base/status.h"
+#include "runner/junit/reader.h"
+
+namespace proctor {
+namespace {
+
+// A second writing may differ a little from the first in other ways than its texts.
+std::optional<TextLimits> LimitsFor(size_t size, size_t limit, const TextSizes& sizes) {
+  return size <= limit ? std::nullopt : LimitsThatSave(size - limit + limit / 200, sizes);
+}
+
+std::string Megabytes(size_t bytes) { return Cat((bytes + 999'999) / 1'000'000, " MB"); }
+
+}  // namespace
+
+absl::StatusOr<JunitDraft*> JunitOutput::DraftFor(const SplitPart& part, size_t more_bytes) {
+  const auto [entry, is_new] = draft_of_part_.try_emplace(part, drafts_.size());
+  // Another tool's file is no step, so it may be divided between its suites.
+  if (!is_new && !part.source_file.empty() &&
+      drafts_[entry->second].size() + more_bytes > kDashboardFileLimit) {
+    entry->second = drafts_.size();
+  }
+  if (entry->second == drafts_.size()) {
+    drafts_.emplace_back(scratch_ / Cat(drafts_.size()));
+    parts_.push_back(part);
+  }
+  if (open_draft_ != entry->second) RETURN_IF_ERROR(drafts_[open_draft_].Rest());
+  open_draft_ = entry->second;
+  return &drafts_[open_draft_];
+}
+
+absl::Status JunitOutput::Add(const Suite& suite, SuiteXml& written, const fs::path& source_file) {
+  if (const auto renaming = names_.Claim(suite, written.keys()))
+    written.Write(suite, {}, *renaming);
+  SplitPart part;
+  if (split_) part = {suite.step.platform, suite.step.label};
+  if (split_ && part.label.empty()) {
+    part.source_file = source_file.empty() ? suite.name + ".xml" : source_file.string();
+  }
+  ASSIGN_OR_RETURN(JunitDraft * draft, DraftFor(part, written.xml().size()));
+  return draft->Append(written, suite.seconds);
+}
+
+// For each draft, none if it stays as it is.
+std::vector<std::optional<TextLimits>> JunitOutput::LimitsToFit() const {
+  std::optional<TextLimits> for_job;
+  if (drafts_.size() > 1) {
+    size_t size = 0;
+    TextSizes sizes;
+    for (const JunitDraft& draft : drafts_) {
+      size += draft.size();
+      sizes.Add(draft.text_sizes());
+    }
+    for_job = LimitsFor(size, kDashboardJobLimit, sizes);
+  }
+  std::vector<std::optional<TextLimits>> all;
+  for (const JunitDraft& draft : drafts_) {
+    auto& own = all.emplace_back(LimitsFor(draft.size(), kDashboardFileLimit, draft.text_sizes()));
+    if (!for_job) continue;
+    const TextLimits other = own.value_or(TextLimits());
+    own = {std::min(other.output, for_job->output), std::min(other.detail, for_job->detail),
+           std::min(other.message, for_job->message)};
+  }
+  return all;
+}
+
+absl::Status JunitOutput::Rewrite(const std::vector<std::optional<TextLimits>>& limits) {
+  DistinctNames names;
+  SuiteXml written;
+  for (size_t i = 0; i < drafts_.size(); ++i) {
+    JunitDraft shorter(scratch_ / Cat(i, ".cut"));
+    const TextLimits own = limits[i].value_or(TextLimits());
+    absl::Status status;
+    ForEachJunitSuite(drafts_[i].path(), [&](Suite&& suite) {
+      written.Write(suite, own);
+      if (const auto renaming = names.Claim(suite, written.keys())) {
+        written.Write(suite, own, *renaming);
+      }
+      status.Update(shorter.Append(written, suite.seconds));
+    });
+    RETURN_IF_ERROR(status);
+    RETURN_IF_ERROR(shorter.Finish());
+    drafts_[i] = std::move(shorter);
+  }
+  return absl::OkStatus();
+}
+
+void JunitOutput::WarnOfSize(const std::vector<std::string>& names,
+                             std::vector<std::string>& warnings) const {
+  size_t all = 0;
+  for (size_t i = 0; i < drafts_.size(); ++i) {
+    all += drafts_[i].size();
+    if (drafts_[i].size() <= kDashboardFileLimit) continue;
+    warnings.push_back(Cat(names[i], " has ", Megabytes(drafts_[i].size()),
+                           ", and its cases alone are over the 30 MB that GitLab takes in a file; ",
+                           split_ ? "divide the step" : "use --split"));
+  }
+  if (split_ && all > kDashboardJobLimit) {
+    warnings.push_back(Cat("the JUnit files have ", Megabytes(all),
+                           ", and their cases alone are over the 100 MB that GitLab takes from a "
+                           "job; upload them from several jobs"));
+  }
+}
+
+absl::Status JunitOutput::Finish(OutputFolder& out, std::vector<std::string>& warnings) {
+  std::vector<std::string> names = {"junit.xml"};
+  if (drafts_.empty()) {
+    drafts_.emplace_back(scratch_ / "empty");
+  } else if (split_) {
+    names = SplitFileNames(parts_, [&](const std::string& name) {
+      std::error_code ignored;
+      return !fs::exists(out.path() / name, ignored) || IsOurJunitFile(out.path() / name);
+    });
+  }
+  for (JunitDraft& draft : drafts_) RETURN_IF_ERROR(draft.Finish());
+  const std::vector<std::optional<TextLimits>> limits = LimitsToFit();
+  if (std::ranges::any_of(limits, [](const auto& own) { return own.has_value(); })) {
+    RETURN_IF_ERROR(Rewrite(limits));
+    warnings.push_back("long texts were cut from the JUnit output, to fit what GitLab takes");
+  }
+  WarnOfSize(names, warnings);
+  for (size_t i = 0; i < drafts_.size(); ++i) {
+    const fs::path path = out.path() / names[i];
+    if (rename(drafts_[i].path().c_str(), path.c_str()) != 0) {
+      return SystemError("cannot write ", path.string());
+    }
+    out.Record(names[i]);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace proctor

@@ -1,0 +1,81 @@
+#include "runner/aggregate/merge.h"
+
+#include <malloc.h>
+#include <sched.h>
+
+#include <algorithm>
+
+#include "runner/aggregate/ordered_work.h"
+#include "runner/base/text.h"
+#include "runner/report/wording.h"
+
+namespace proctor {
+namespace {
+
+// More would only wait for the one that writes.
+constexpr int kMostMergeThreads = 8;
+
+struct MergePiece {
+  Suite suite;
+  SuiteOrigin origin;
+  Totals totals;
+  SuiteXml written;
+};
+
+size_t MergeThreadCount() {
+  cpu_set_t cpus;
+  if (sched_getaffinity(0, sizeof(cpus), &cpus) != 0) return kMostMergeThreads;
+  return std::clamp(CPU_COUNT(&cpus), 1, kMostMergeThreads);
+}
+
+// Each file needs the memory that the last one freed, and faulting it in again is slow.
+void KeepFreedMemory() {
+#ifdef M_TRIM_THRESHOLD
+  mallopt(M_TRIM_THRESHOLD, 32 << 20);
+  mallopt(M_MMAP_THRESHOLD, 8 << 20);
+#endif
+}
+
+size_t RoughBytesOf(const Suite& suite) {
+  size_t bytes = sizeof(MergePiece) + suite.output.size() + suite.cases.size() * sizeof(Case);
+  for (const Case& result : suite.cases) {
+    bytes += result.name.size() + result.detail.text.size() + result.output.size();
+  }
+  return bytes;
+}
+
+}  // namespace
+
+absl::Status MergeSources(std::span<const SuiteSource> sources, const MergeTargets& targets,
+                          Progress& progress) {
+  KeepFreedMemory();
+  const auto produce = [&](size_t job, const auto& make) {
+    sources[job].read([&](Suite&& suite, const SuiteOrigin& origin) {
+      make([&](MergePiece& piece) {
+        piece.suite = std::move(suite);
+        piece.origin = origin;
+        if (targets.junit != nullptr) piece.written.Write(piece.suite);
+        piece.totals = targets.junit != nullptr ? piece.written.totals() : TotalsOf(piece.suite);
+        return RoughBytesOf(piece.suite) + piece.written.xml().size();
+      });
+    });
+  };
+  absl::Status status;
+  size_t cases = 0;
+  const auto consume = [&](size_t job, MergePiece& piece) {
+    if (targets.junit != nullptr && status.ok()) {
+      status = targets.junit->Add(piece.suite, piece.written, sources[job].file);
+    }
+    targets.digest->Add(piece.suite, piece.totals, piece.origin);
+    if (targets.table != nullptr) targets.table->Add(piece.suite);
+    cases += piece.totals.tests;
+    progress.Update([&] {
+      return Cat("Merging report ", WithCommas(job + 1), " of ", WithCommas(sources.size()), ": ",
+                 Counted(cases, "case"));
+    });
+  };
+  OrderedWork<MergePiece>(sources.size(), produce, consume).Run(MergeThreadCount());
+  return status;
+}
+
+}  // namespace proctor

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <functional>
+#include <span>
+
+#include "runner/aggregate/junit_output.h"
+#include "runner/aggregate/progress.h"
+#include "runner/aggregate/step_results.h"
+#include "runner/report/case_table.h"
+#include "runner/report/digest.h"
+
+namespace proctor {
+
+// A file, a step or anything else that has suites. Sources are read on several threads.
+struct SuiteSource {
+  fs::path file;  // If it is one.
+  std::function<void(const SuiteSink&)> read;
+};
+
+// Null where the output is not wanted.
+struct MergeTargets {
+  DigestBuilder* digest;
+  JunitOutput* junit;
+  CaseTable* table;
+};
+
+// Gives each suite to the targets, in the order of the sources, and holds only a few at a time.
+absl::Status MergeSources(std::span<const SuiteSource> sources, const MergeTargets& targets,
+                          Progress& progress);
+
+}  // namespace proctor
