@@ -1,0 +1,169 @@
+#include "runner/select/header_change.h"
+
+#include <algorithm>
+#include <map>
+#include <vector>
+
+#include "absl/strings/ascii.h"
+#include "runner/select/tokens.h"
+
+namespace proctor {
+namespace {
+
+// A type's definition or an alias: the tokens from `first` to `last`.
+struct Declaration {
+  std::string_view name;
+  size_t first = 0;
+  size_t last = 0;
+  bool is_alias = false;
+};
+
+using Tokens = std::vector<std::string_view>;
+
+// The index of the mark that closes the one at `open`, or the number of tokens.
+size_t Closing(const Tokens& tokens, size_t open, std::string_view closer) {
+  int depth = 0;
+  for (size_t i = open; i < tokens.size(); ++i) {
+    depth += (tokens[i] == tokens[open]) - (tokens[i] == closer);
+    if (depth == 0) return i;
+  }
+  return tokens.size();
+}
+
+bool IsWord(std::string_view token) { return absl::ascii_isalpha(token[0]) || token[0] == '_'; }
+
+// Reads `struct EXPORT alignas(8) Name<int> final : Base { ... } Alias;`, if that is at `first`.
+void ReadDefinition(const Tokens& tokens, size_t first, std::vector<Declaration>& found) {
+  std::string_view name;
+  size_t i = first + 1;
+  for (; i < tokens.size() && tokens[i] != "{" && tokens[i] != ":"; ++i) {
+    if (tokens[i] == "(") {
+      // Parentheses that end the head are a function's, as in `struct Name Make() {`.
+      i = Closing(tokens, i, ")");
+      name = {};
+    } else if (tokens[i] == "[" || tokens[i] == "<") {
+      i = Closing(tokens, i, tokens[i] == "[" ? "]" : ">");
+    } else if (!IsWord(tokens[i]) && tokens[i] != "::") {
+      return;
+    } else if (tokens[i] != "final") {
+      name = tokens[i];
+    }
+  }
+  while (i < tokens.size() && tokens[i] != "{" && tokens[i] != ";") ++i;
+  if (i >= tokens.size() || tokens[i] == ";") return;
+  const size_t last = Closing(tokens, i, "}");
+  if (last + 1 >= tokens.size()) return;
+  if (!name.empty()) found.push_back({name, first, last});
+  if (first > 0 && tokens[first - 1] == "typedef" && IsWord(tokens[last + 1])) {
+    found.push_back({tokens[last + 1], first, last});
+  }
+}
+
+void ReadAlias(const Tokens& tokens, size_t first, std::vector<Declaration>& found) {
+  size_t last = first;
+  for (; last < tokens.size() && tokens[last] != ";"; ++last) {
+    if (tokens[last] == "{") last = Closing(tokens, last, "}");
+  }
+  if (last >= tokens.size()) return;
+  size_t name = tokens[first] == "using" ? first + 1 : last - 1;
+  while (name > first && !IsWord(tokens[name])) --name;
+  found.push_back({tokens[name], first, last, true});
+}
+
+class Header {
+ public:
+  explicit Header(std::string_view text) : text_(text) {
+    std::erase(text_, '\r');
+    tokens_ = CxxTokens(text_);
+    for (size_t i = 0; i < tokens_.size(); ++i) {
+      const std::string_view word = tokens_[i];
+      if (word == "struct" || word == "class" || word == "union" || word == "enum") {
+        if (i == 0 || tokens_[i - 1] != "enum") ReadDefinition(tokens_, i, declarations_);
+      } else if (word == "using" || word == "typedef") {
+        ReadAlias(tokens_, i, declarations_);
+      }
+    }
+  }
+  Header(const Header&) = delete;
+
+  // The text of each of the named types, and under "" the rest of the header. A directive inside a
+  // type belongs to the rest too, since a #define or #pragma reaches past the closing brace.
+  std::map<std::string_view, std::string> Partition(const TypeNames& named) const {
+    std::map<std::string_view, std::string> parts;
+    std::string& rest = parts[""];
+    const char* copied = text_.data();
+    for (const auto& [name, first, last, is_alias] : declarations_) {
+      if (is_alias || !named.contains(name)) continue;
+      const char* const start = tokens_[first].data();
+      const char* const end = tokens_[last].data() + 1;
+      parts[name].append(start, end);
+      if (start < copied) continue;
+      rest.append(copied, start).append(name);
+      for (size_t i = first; i < last; ++i) {
+        if (ReachesPastItsBlock(tokens_[i])) rest.append(tokens_[i]);
+      }
+      copied = end;
+    }
+    rest.append(copied, text_.data() + text_.size());
+    return parts;
+  }
+
+  // Adds each type and alias that mentions one of `names`, until there are no more.
+  void AddUsersOf(TypeNames& names) const {
+    std::multimap<std::string_view, std::string_view> users;
+    for (const Declaration& declaration : declarations_) {
+      for (size_t i = declaration.first; i < declaration.last; ++i) {
+        if (IsWord(tokens_[i])) users.emplace(tokens_[i], declaration.name);
+      }
+    }
+    std::vector<std::string_view> pending(names.begin(), names.end());
+    while (!pending.empty()) {
+      const auto [first, last] = users.equal_range(pending.back());
+      pending.pop_back();
+      for (auto user = first; user != last; ++user) {
+        if (names.emplace(user->second).second) pending.push_back(user->second);
+      }
+    }
+  }
+
+  TypeNames DefinedTypes() const {
+    TypeNames names;
+    for (const Declaration& declaration : declarations_) {
+      if (!declaration.is_alias) names.emplace(declaration.name);
+    }
+    return names;
+  }
+
+ private:
+  static bool ReachesPastItsBlock(std::string_view token) {
+    if (!token.starts_with('#')) return false;
+    token.remove_prefix(std::min(token.find_first_not_of("# \t"), token.size()));
+    return !token.starts_with("if") && !token.starts_with("el") && !token.starts_with("endif");
+  }
+
+  std::string text_;
+  Tokens tokens_;
+  std::vector<Declaration> declarations_;
+};
+
+}  // namespace
+
+TypeNames TypesAffectedByEdit(std::string_view before, std::string_view after,
+                              const TypeNames& named) {
+  const Header old_header(before);
+  const Header new_header(after);
+  auto old_parts = old_header.Partition(named);
+  auto new_parts = new_header.Partition(named);
+  if (old_parts[""] != new_parts[""] || old_parts == new_parts) return named;
+  TypeNames affected;
+  for (const std::string& name : named) {
+    if (old_parts[name] != new_parts[name] || new_parts[name].empty()) affected.insert(name);
+  }
+  new_header.AddUsersOf(affected);
+  std::erase_if(affected, [&](const std::string& name) { return !named.contains(name); });
+  return affected;
+}
+
+TypeNames TypesDefinedIn(std::string_view header) { return Header(header).DefinedTypes(); }
+
+}  // namespace proctor

@@ -1,0 +1,179 @@
+#include "runner/select/query.h"
+
+#include <algorithm>
+#include <cstdint>
+
+#include "re2/re2.h"
+#include "runner/base/file.h"
+#include "runner/base/status.h"
+#include "runner/process/capture.h"
+
+namespace proctor {
+namespace {
+
+// Field numbers of Bazel's build.proto. Each message has its name first.
+constexpr int kNameField = 1;
+constexpr int kTargetRule = 2, kTargetSourceFile = 3, kTargetGeneratedFile = 4;
+constexpr int kRuleClass = 2, kRuleAttribute = 4, kRuleInput = 5;
+constexpr int kAttributeStrings = 6;
+constexpr int kGeneratingRule = 2;
+
+// Walks the strings and nested messages of a protocol buffer, and passes over its numbers.
+class WireReader {
+ public:
+  WireReader(std::string_view bytes, bool& malformed) : bytes_(bytes), malformed_(malformed) {}
+
+  bool done() const { return bytes_.empty() || malformed_; }
+
+  std::string_view TakeDelimited() {
+    const uint64_t size = TakeVarint();
+    malformed_ |= size > bytes_.size();
+    const std::string_view taken = bytes_.substr(0, size);
+    bytes_.remove_prefix(taken.size());
+    return taken;
+  }
+
+  bool Next(int& field, std::string_view& value) {
+    while (!done()) {
+      const uint64_t tag = TakeVarint();
+      if ((tag & 7) == 2) {
+        field = static_cast<int>(tag >> 3);
+        value = TakeDelimited();
+        return !malformed_;
+      }
+      malformed_ |= (tag & 7) != 0;
+      TakeVarint();
+    }
+    return false;
+  }
+
+ private:
+  uint64_t TakeVarint() {
+    uint64_t number = 0;
+    for (int shift = 0; shift < 64 && !bytes_.empty(); shift += 7) {
+      const uint64_t byte = static_cast<uint8_t>(bytes_.front());
+      bytes_.remove_prefix(1);
+      number |= (byte & 0x7f) << shift;
+      if (byte < 0x80) return number;
+    }
+    malformed_ = true;
+    return 0;
+  }
+
+  std::string_view bytes_;
+  bool& malformed_;
+};
+
+// Bazel 7 reads UTF-8 as Latin-1 and encodes it again, so `é` arrives as `Ã©`. Later versions do
+// not.
+std::string UndoDoubleEncoding(std::string_view text) {
+  std::string bytes;
+  bytes.reserve(text.size());
+  for (size_t i = 0; i < text.size(); ++i) {
+    const uint8_t lead = text[i];
+    if (lead >= 0x80 && (lead > 0xC3 || ++i == text.size())) return std::string(text);
+    bytes.push_back(static_cast<char>(lead < 0x80 ? lead : lead << 6 | (text[i] & 0x3f)));
+  }
+  static const LazyRE2 kValidUtf8 = {"(?s).*"};
+  return bytes == text || RE2::FullMatch(bytes, *kValidUtf8) ? bytes : std::string(text);
+}
+
+void ReadCovers(WireReader attribute, QueriedTarget& target) {
+  bool is_covers = false;
+  int field = 0;
+  for (std::string_view value; attribute.Next(field, value);) {
+    if (field == kNameField) is_covers = value == "covers";
+    if (field == kAttributeStrings && is_covers) target.covers.push_back(UndoDoubleEncoding(value));
+  }
+}
+
+QueriedTarget ReadTarget(int kind, std::string_view bytes, bool& malformed) {
+  QueriedTarget target{.is_source = kind == kTargetSourceFile};
+  WireReader message(bytes, malformed);
+  int field = 0;
+  for (std::string_view value; message.Next(field, value);) {
+    if (field == kNameField) {
+      target.label = UndoDoubleEncoding(value);
+    } else if ((kind == kTargetRule && field == kRuleInput) ||
+               (kind == kTargetGeneratedFile && field == kGeneratingRule)) {
+      target.inputs.push_back(UndoDoubleEncoding(value));
+    } else if (kind == kTargetRule && field == kRuleClass) {
+      target.is_test = value.ends_with("_test");
+    } else if (kind == kTargetRule && field == kRuleAttribute) {
+      ReadCovers(WireReader(value, malformed), target);
+    }
+  }
+  return target;
+}
+
+bool SaysWhereRepositoriesAre(std::string_view flag) {
+  static const LazyRE2 kFlag = {
+      "--(no)?enable_(bzlmod|workspace)(=.*)?|--(override_repository|override_module|registry|"
+      "repo_env|repository_cache|distdir|vendor_dir|deleted_packages)=.*"};
+  return RE2::FullMatch(std::string(flag), *kFlag);
+}
+
+}  // namespace
+
+absl::StatusOr<std::string> TestsExpression(std::span<const std::string> patterns) {
+  static const LazyRE2 kWildcard = {R"((.*/)?\.\.\.|.*:(all|\*|all-targets))"};
+  std::string expression = "set()";
+  for (const std::string& word : patterns) {
+    const bool subtracts = word.starts_with('-');
+    const std::string pattern = word.substr(subtracts);
+    const char* const quote = Contains(pattern, "\"") ? "'" : "\"";
+    if (Contains(pattern, quote)) return Error("Bazel cannot query ", word, ": it has both quotes");
+    std::string targets = Cat(quote, pattern, quote);
+    if (!subtracts && RE2::FullMatch(pattern, *kWildcard)) {
+      targets = Cat(targets, R"( - attr(tags, "[\[ ]manual[,\]]", )", targets, ")");
+    }
+    Append(expression, subtracts ? " - " : " + ", "tests(", targets, ")");
+  }
+  return expression;
+}
+
+absl::StatusOr<std::vector<QueriedTarget>> ParseQueryOutput(std::string_view bytes) {
+  std::vector<QueriedTarget> targets;
+  bool malformed = false;
+  for (WireReader stream(bytes, malformed); !stream.done();) {
+    WireReader message(stream.TakeDelimited(), malformed);
+    int kind = 0;
+    for (std::string_view value; message.Next(kind, value);) {
+      targets.push_back(ReadTarget(kind, value, malformed));
+    }
+  }
+  if (malformed) {
+    return Error("cannot read what `bazel query` printed; if Bazel is wrapped in a script, ",
+                 "make that print its own messages to stderr");
+  }
+  return targets;
+}
+
+absl::StatusOr<std::vector<QueriedTarget>> Query(const std::string& expression,
+                                                 std::span<const std::string> bazel_flags) {
+  Launch launch;
+  const std::string bazel = ValueOf(launch.environment, "BAZEL");
+  launch.words = {bazel.empty() ? "bazel" : bazel,
+                  "query",
+                  "--output=streamed_proto",
+                  "--order_output=no",
+                  "--implicit_deps",
+                  "--tool_deps",
+                  "--nokeep_going",
+                  "--proto:output_rule_attrs=covers",
+                  "--noproto:default_values",
+                  "--noproto:locations",
+                  "--noshow_progress"};
+  std::ranges::copy_if(bazel_flags, std::back_inserter(launch.words), SaysWhereRepositoriesAre);
+  // In a file, since one word of a command line holds only 128 KiB.
+  ASSIGN_OR_RETURN(const TempFolder folder, TempFolder::Create());
+  RETURN_IF_ERROR(WriteFile(folder.path() / "query", expression));
+  launch.words.push_back(Cat("--query_file=", (folder.path() / "query").string()));
+  ASSIGN_OR_RETURN(const Captured query, RunAndCapture(std::move(launch)));
+  if (!query.status.ok()) {
+    return Error("`bazel query` ", query.status.Describe(), ":\n", Trim(query.err));
+  }
+  return ParseQueryOutput(query.out);
+}
+
+}  // namespace proctor
