@@ -1,8 +1,10 @@
 """Set-up for a WORKSPACE file."""
 
+load("//rules/private:defaults.bzl", "defaults")
 load("//rules/private:system_libraries.bzl", "system_libraries")
 
 # buildifier: disable=unnamed-macro
 def proctor_repositories():
     """Declares the repositories that rules_proctor needs. None of them uses the network."""
+    defaults(name = "proctor_defaults")
     system_libraries(name = "proctor_system")

@@ -36,9 +36,11 @@ absl::StatusOr<ConfigsByName> FindConfigs(const std::vector<std::string>& paths)
   std::set<fs::path> files;
   for (const std::string& path : paths) {
     std::error_code error;
-    if (!fs::exists(path, error)) return Error(path, " does not exist; name the folder of your platform files");
+    if (!fs::exists(path, error))
+      return Error(path, " does not exist; name the folder of your platform files");
     if (!fs::is_directory(path, error)) files.insert(path);
-    for (const fs::directory_entry& entry : fs::directory_iterator(path, error)) files.insert(entry.path());
+    for (const fs::directory_entry& entry : fs::directory_iterator(path, error))
+      files.insert(entry.path());
   }
   ConfigsByName configs;
   for (const fs::path& file : files) {
@@ -46,7 +48,8 @@ absl::StatusOr<ConfigsByName> FindConfigs(const std::vector<std::string>& paths)
     if (extension != ".yaml" && extension != ".yml") continue;
     const auto [known, added] = configs.emplace(Lower(file.stem().string()), ConfigFile{file});
     if (!added) {
-      return Error(known->second.path, " and ", file.string(), " name the same platform; rename one");
+      return Error(known->second.path, " and ", file.string(),
+                   " name the same platform; rename one");
     }
   }
   return configs;
@@ -58,7 +61,8 @@ class PlatformLoader {
     ASSIGN_OR_RETURN(project_, FindConfigs(files.project));
     ASSIGN_OR_RETURN(shipped_, FindConfigs(files.shipped));
     for (const EmbeddedFile& file : ShippedConfigs()) {
-      shipped_.emplace(fs::path(file.name).stem(), ConfigFile{Cat("configs/", file.name), file.contents});
+      shipped_.emplace(fs::path(file.name).stem(),
+                       ConfigFile{Cat("configs/", file.name), file.contents});
     }
     const ConfigFile vendors = shipped_.extract("vendors").mapped();
     ASSIGN_OR_RETURN(const std::string text, vendors.Read());
@@ -72,7 +76,8 @@ class PlatformLoader {
     // A file that names itself means the shipped one.
     if (project_.contains(name) && (chain_.empty() || chain_.back() != name)) {
       if (std::ranges::count(chain_, name) > 0) {
-        return Error(asker, absl::StrJoin(chain_, " extends "), " extends ", name, "; break the circle");
+        return Error(asker, absl::StrJoin(chain_, " extends "), " extends ", name,
+                     "; break the circle");
       }
       chain_.push_back(name);
       return Parse(project_.at(name), shipped_.contains(name) ? name : "");
@@ -82,13 +87,20 @@ class PlatformLoader {
   }
 
  private:
-  Platform Blank() const { return {.vendors = vendors_}; }
+  Platform Blank() const {
+    Platform platform{.vendors = vendors_};
+    for (const Vendor& vendor : vendors_) {
+      std::ranges::copy(vendor.fatal_patterns, std::back_inserter(platform.fatal_patterns));
+    }
+    return platform;
+  }
 
   absl::StatusOr<Platform> Parse(const ConfigFile& file, const std::string& default_base) {
     ASSIGN_OR_RETURN(const std::string text, file.Read());
-    return ParsePlatformFile(file.path, text, vendors_, [&](const std::string& extends, const Location& where) {
-      return Load(extends.empty() ? default_base : Lower(extends), where.str() + ": ");
-    });
+    return ParsePlatformFile(
+        file.path, text, vendors_, [&](const std::string& extends, const Location& where) {
+          return Load(extends.empty() ? default_base : Lower(extends), where.str() + ": ");
+        });
   }
 
   absl::Status Unknown(const std::string& name, const std::string& asker) const {
@@ -98,8 +110,8 @@ class PlatformLoader {
     }
     const std::string hint = DidYouMean(name, std::vector(names.begin(), names.end()));
     return Error(asker, "unknown platform \"", name, "\"", hint.empty() ? "." : hint,
-                 " The platforms are ", absl::StrJoin(names, ", "), " and none. To add one, put ", name,
-                 ".yaml among your platform files");
+                 " The platforms are ", absl::StrJoin(names, ", "), " and none. To add one, put ",
+                 name, ".yaml among your platform files");
   }
 
   ConfigsByName project_;

@@ -10,14 +10,15 @@
 namespace proctor {
 
 struct PlatformFiles {
-  // The project's files, or folders of them. Those that do not end in .yaml or .yml are passed over.
+  // The project's files, or folders of them. Those that do not end in .yaml or .yml are passed
+  // over.
   std::vector<std::string> project;
   // In place of the copy of configs/ that is inside the binary.
   std::vector<std::string> shipped;
 };
 
-// Letter case is ignored. An empty name and `none` give the platform that changes nothing. An unknown
-// name is an error that lists the known ones.
+// Letter case is ignored. An empty name and `none` give the platform that changes nothing. An
+// unknown name is an error that lists the known ones.
 absl::StatusOr<Platform> LoadPlatform(std::string_view name, const PlatformFiles& files);
 
 // The names of the project's own platforms.

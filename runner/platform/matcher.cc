@@ -52,7 +52,8 @@ bool SkipMatcher::Matches(size_t index, std::string_view step, std::string_view 
   if (kind == PatternKind::kStep) {
     matches = StepMatches(pattern->text, step);
   } else if (kind == PatternKind::kRegex && !id.empty()) {
-    if (!regexes_[index]) regexes_[index] = std::make_unique<RE2>(RegexFor(pattern->text), RE2::Quiet);
+    if (!regexes_[index])
+      regexes_[index] = std::make_unique<RE2>(RegexFor(pattern->text), RE2::Quiet);
     matches = RE2::FullMatch({id.data(), id.size()}, *regexes_[index]);
   } else {
     matches = !id.empty() && IdMatches(pattern->text, id);
@@ -69,7 +70,8 @@ std::vector<SkipMatch> SkipMatcher::All(std::string_view step, std::string_view 
   };
   try_each(unanchored_);
   ForEachAnchor(id, [&](uint32_t anchor) {
-    if (const auto filed = by_anchor_.find(anchor); filed != by_anchor_.end()) try_each(filed->second);
+    if (const auto filed = by_anchor_.find(anchor); filed != by_anchor_.end())
+      try_each(filed->second);
   });
   std::sort(found.begin(), found.end());
   found.erase(std::unique(found.begin(), found.end()), found.end());

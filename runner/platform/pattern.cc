@@ -95,10 +95,12 @@ absl::Status CheckPattern(std::string_view pattern) {
                  "; use RE2's syntax, or drop `re:` to match with * and ?");
   }
   if (pattern.starts_with(':') && !pattern.starts_with("::")) {
-    return Error("bad pattern \"", pattern, "\"; write a step's whole label, such as //qa", pattern);
+    return Error("bad pattern \"", pattern, "\"; write a step's whole label, such as //qa",
+                 pattern);
   }
   if (pattern.starts_with('/') && !pattern.starts_with("//")) {
-    return Error("bad pattern \"", pattern, "\"; write the path from the workspace's root, or from the step's `root`");
+    return Error("bad pattern \"", pattern,
+                 "\"; write the path from the workspace's root, or from the step's `root`");
   }
   if (Contains(pattern, "[") && !Contains(pattern, "]") && !Contains(pattern, "*")) {
     return Error("bad pattern \"", pattern, "\": the bracket is not closed; end it with ] or *");

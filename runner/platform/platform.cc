@@ -11,8 +11,8 @@ void from_json(const nlohmann::json& json, SkipPattern& pattern) { json.get_to(p
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Skip, reason, issue, until, expect, steps, archs, tests)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Override, steps, env, flags, atol, rtol, retries, case_timeout)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Platform, name, title, file, vendors, devices, slots_per_device,
-                                   source, env, overrides, skips)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Platform, name, title, file, vendors, fatal_patterns, devices,
+                                   slots_per_device, source, env, overrides, skips)
 
 std::string PlatformToJson(const Platform& platform) {
   return nlohmann::json(platform).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);

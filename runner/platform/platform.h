@@ -32,6 +32,8 @@ struct Platform {
   std::string file;
   // The platform's own vendor; or all of them if it names none, and the host decides.
   std::vector<Vendor> vendors;
+  // Of all vendors: many copy CUDA's messages.
+  std::vector<std::string> fatal_patterns;
   std::vector<std::string> devices;
   int slots_per_device = 1;
   std::vector<std::string> source;

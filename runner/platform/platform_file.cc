@@ -24,7 +24,8 @@ std::string Beside(const std::string& file, const std::string& name) {
 std::vector<std::string> ReadSteps(const YamlFields& fields) {
   for (const auto& [step, where] : fields.PlacedTexts("steps")) {
     if (KindOf(step) != PatternKind::kStep) {
-      fields.Fail(where, Cat("\"", step, "\" is not a label; write //package:step or //package/..."));
+      fields.Fail(where,
+                  Cat("\"", step, "\" is not a label; write //package:step or //package/..."));
     }
   }
   return fields.Texts("steps");
@@ -35,7 +36,8 @@ Expect ReadExpect(const YamlFields& fields) {
   if (expect == "fail") return Expect::kFail;
   if (expect == "flaky") return Expect::kFlaky;
   if (!expect.empty() && expect != "skip") {
-    fields.Fail(fields.Where("expect"), Cat("\"expect\" is \"", expect, "\"; write skip, fail or flaky"));
+    fields.Fail(fields.Where("expect"),
+                Cat("\"expect\" is \"", expect, "\"; write skip, fail or flaky"));
   }
   return Expect::kSkip;
 }
@@ -45,22 +47,32 @@ std::string ReadUntil(const YamlFields& fields) {
   absl::CivilDay day;
   if (until.empty()) return "";
   if (!absl::ParseCivilTime(until, &day) || day.year() < 1000) {
-    fields.Fail(fields.Where("until"), Cat("\"", until, "\" is not a date; write it as 2027-03-01"));
+    fields.Fail(fields.Where("until"),
+                Cat("\"", until, "\" is not a date; write it as 2027-03-01"));
   }
   return absl::FormatCivilTime(day);
 }
 
 absl::StatusOr<Skip> ReadSkip(const YamlFields& fields) {
-  Skip skip{fields.Text("reason"), fields.Text("issue"), ReadUntil(fields), ReadExpect(fields),
-            ReadSteps(fields), fields.Texts("archs"), {}, fields.Where()};
+  Skip skip{fields.Text("reason"),
+            fields.Text("issue"),
+            ReadUntil(fields),
+            ReadExpect(fields),
+            ReadSteps(fields),
+            fields.Texts("archs"),
+            {},
+            fields.Where()};
   if (skip.reason.empty()) {
     fields.Fail(skip.where, "this skip has no reason; add `reason:` and say why it is needed");
   }
   if (!fields.Has("tests") && !fields.Has("tests_from")) {
-    fields.Fail(skip.where, "this skip names nothing; list files, cases or steps under `tests` or `tests_from`");
+    fields.Fail(
+        skip.where,
+        "this skip names nothing; list files, cases or steps under `tests` or `tests_from`");
   }
   for (const auto& [arch, where] : fields.PlacedTexts("archs")) {
-    if (Trim(arch).empty()) fields.Fail(where, "an architecture is empty; write \"80\" or \">=90\"");
+    if (Trim(arch).empty())
+      fields.Fail(where, "an architecture is empty; write \"80\" or \">=90\"");
   }
   for (const auto& [text, where] : fields.PlacedTexts("tests")) {
     ASSIGN_OR_RETURN(skip.tests.emplace_back(), ParsePattern(text, where));
@@ -68,8 +80,9 @@ absl::StatusOr<Skip> ReadSkip(const YamlFields& fields) {
   for (const auto& [name, where] : fields.PlacedTexts("tests_from")) {
     const std::string path = Beside(where.file, name);
     if (std::error_code ignored; !fs::is_regular_file(path, ignored)) {
-      return Error(where.str(), ": there is no list ", path,
-                   "; name it from this file's folder, and under Bazel add it to the platforms filegroup");
+      return Error(
+          where.str(), ": there is no list ", path,
+          "; name it from this file's folder, and under Bazel add it to the platforms filegroup");
     }
     ASSIGN_OR_RETURN(const std::vector<SkipPattern> listed, ReadSkipList(path));
     skip.tests.insert(skip.tests.end(), listed.begin(), listed.end());
@@ -81,10 +94,12 @@ absl::StatusOr<Skip> ReadSkip(const YamlFields& fields) {
 absl::Status ReadSkips(const YamlFields& fields, Platform& platform) {
   size_t patterns = 0;
   for (const YamlFields& entry : fields.Entries(
-           "skips", {"reason", "issue", "until", "expect", "steps", "archs", "tests", "tests_from"})) {
+           "skips",
+           {"reason", "issue", "until", "expect", "steps", "archs", "tests", "tests_from"})) {
     ASSIGN_OR_RETURN(platform.skips.emplace_back(), ReadSkip(entry));
     if ((patterns += platform.skips.back().tests.size()) > kMostPatterns) {
-      return Error(entry.Where().str(), ": over ", kMostPatterns, " patterns; use * or name whole files");
+      return Error(entry.Where().str(), ": over ", kMostPatterns,
+                   " patterns; use * or name whole files");
     }
   }
   return absl::OkStatus();
@@ -94,13 +109,19 @@ Override ReadOverride(const YamlFields& fields) {
   const auto tolerance = [&](const std::string& key) {
     return fields.Number(key, 0, -1) < 0 ? "" : fields.Text(key);
   };
-  return {ReadSteps(fields), fields.Variables("env"), fields.Texts("flags"), tolerance("atol"),
-          tolerance("rtol"), fields.Integer("retries", 0, -1), fields.Number("case_timeout", 0, -1)};
+  return {ReadSteps(fields),
+          fields.Variables("env"),
+          fields.Texts("flags"),
+          tolerance("atol"),
+          tolerance("rtol"),
+          fields.Integer("retries", 0, -1),
+          fields.Number("case_timeout", 0, -1)};
 }
 
 void ReadVendor(const YamlFields& fields, std::span<const Vendor> vendors, Platform& platform) {
   const std::string name = Lower(fields.Text("vendor"));
-  if (const auto vendor = std::ranges::find(vendors, name, &Vendor::name); vendor != vendors.end()) {
+  if (const auto vendor = std::ranges::find(vendors, name, &Vendor::name);
+      vendor != vendors.end()) {
     platform.vendors = {*vendor};
     return;
   }
@@ -131,7 +152,8 @@ absl::StatusOr<YAML::Node> ParseDocument(const std::string& path, const std::str
     std::vector<YAML::Node> documents = YAML::LoadAll(text);
     std::erase_if(documents, [](const YAML::Node& document) { return document.IsNull(); });
     if (documents.size() <= 1) return documents.empty() ? YAML::Node() : documents.front();
-    return Error(path, ":", documents[1].Mark().line + 1, ": a second document begins; remove the `---`");
+    return Error(path, ":", documents[1].Mark().line + 1,
+                 ": a second document begins; remove the `---`");
   } catch (const YAML::Exception& error) {
     return Error(path, ":", error.mark.line + 1, ": not valid YAML: ", error.msg,
                  "; indent with spaces, and quote a value that begins with * or holds \": \"");

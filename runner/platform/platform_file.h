@@ -10,7 +10,8 @@
 namespace proctor {
 
 // Gives the platform that a file is laid over. `extends` is empty if the file does not say.
-using BaseLoader = absl::FunctionRef<absl::StatusOr<Platform>(const std::string& extends, const Location&)>;
+using BaseLoader =
+    absl::FunctionRef<absl::StatusOr<Platform>(const std::string& extends, const Location&)>;
 
 // Reads one platform file, with the lists that it names, over its base.
 absl::StatusOr<Platform> ParsePlatformFile(const std::string& path, const std::string& text,

@@ -52,11 +52,13 @@ TEST_F(PlatformFileTest, FilesFromWindowsReadLikeCleanOnes) {
 
 TEST_F(PlatformFileTest, ErrorsGiveTheLineAndTheRemedy) {
   const std::pair<std::string, std::string> cases[] = {
-      {"skips:\n- reson: x\n  tests: [a]", "lab.yaml:2: unknown key \"reson\"; did you mean \"reason\"?"},
+      {"skips:\n- reson: x\n  tests: [a]",
+       "lab.yaml:2: unknown key \"reson\"; did you mean \"reason\"?"},
       {"skips:\n- tests: [a]", "lab.yaml:2: this skip has no reason"},
       {"skips:\n- reason: x", "lab.yaml:2: this skip names nothing"},
       {"skips:\n- reason: x\n  tests:\n  - re:(a", "lab.yaml:4: bad pattern"},
-      {"skips:\n- reason: x\n  tests: [a]\n  until: 2027-02-30", "lab.yaml:4: \"2027-02-30\" is not a date"},
+      {"skips:\n- reason: x\n  tests: [a]\n  until: 2027-02-30",
+       "lab.yaml:4: \"2027-02-30\" is not a date"},
       {"skips:\n- reason: x\n  tests_from: no.txt", "lab.yaml:3: there is no list"},
       {"skips: []\nskips: []", "lab.yaml:2: \"skips\" is given twice"},
       {"vendor: acme", "lab.yaml:1: unknown vendor"},
@@ -83,7 +85,8 @@ TEST(PatternTest, MatchesAnIdAndAllBelowIt) {
 }
 
 TEST(PatternTest, MatchesStepsAsBazelDoes) {
-  for (const char* pattern : {"//qa:perf", "//qa/...", "//...", "//qa:all", "//qa:p*", "@//qa:perf"}) {
+  for (const char* pattern :
+       {"//qa:perf", "//qa/...", "//...", "//qa:all", "//qa:p*", "@//qa:perf"}) {
     EXPECT_TRUE(StepMatches(pattern, "//qa:perf")) << pattern;
   }
   for (const char* pattern : {"//qa:per", "//q/...", "//qa", "//qa/perf/...", "@other//qa:perf"}) {
@@ -104,15 +107,20 @@ bool ReferenceMatches(const std::string& pattern, std::string id) {
 TEST(MatcherTest, AgreesWithTheReferenceAndSlicesLoseNothing) {
   std::mt19937 random(7);
   const auto pick = [&](std::vector<std::string> from) { return from[random() % from.size()]; };
-  const auto file = [&] { return pick({"tests/", "tests/debug/", ""}) + pick({"test_a.py", "test_ab.py"}); };
-  const auto name = [&] { return pick({"::test_gemm", "::Ops::test_add"}) + pick({"", "[fp8]", "[16-fp8]"}); };
+  const auto file = [&] {
+    return pick({"tests/", "tests/debug/", ""}) + pick({"test_a.py", "test_ab.py"});
+  };
+  const auto name = [&] {
+    return pick({"::test_gemm", "::Ops::test_add"}) + pick({"", "[fp8]", "[16-fp8]"});
+  };
   std::vector<Skip> skips(1);
   while (skips[0].tests.size() < 150) {
     std::string text = file() + pick({"", name()});
     const bool as_regex = random() % 3 == 0;
     if (as_regex) text = RE2::QuoteMeta(text);
-    text.replace(random() % text.size(), random() % 9,
-                 as_regex ? pick({".*", "x?", "\\w+", "[a-z]*", "?", "{0}", "|"}) : pick({"*", "?", ""}));
+    text.replace(
+        random() % text.size(), random() % 9,
+        as_regex ? pick({".*", "x?", "\\w+", "[a-z]*", "?", "{0}", "|"}) : pick({"*", "?", ""}));
     if (as_regex) text = "re:" + text;
     if (CheckPattern(text).ok()) skips[0].tests.push_back({text});
   }
@@ -126,7 +134,8 @@ TEST(MatcherTest, AgreesWithTheReferenceAndSlicesLoseNothing) {
     }
     for (const SkipMatch& match : matcher.All("//qa:a", id)) found.push_back(match.pattern->text);
     const Platform slice = *SliceFor({.skips = skips}, {"//qa:a", StepReach::Ids::kPaths, {path}});
-    for (const SkipMatch& match : SkipMatcher(slice.skips).All("//qa:a", id)) sliced.push_back(match.pattern->text);
+    for (const SkipMatch& match : SkipMatcher(slice.skips).All("//qa:a", id))
+      sliced.push_back(match.pattern->text);
     EXPECT_EQ(found, expected) << id;
     EXPECT_EQ(sliced, expected) << id;
     matches += expected.size();
@@ -145,8 +154,10 @@ TEST(MatcherTest, SkipBeatsFailWhichBeatsFlaky) {
 }
 
 TEST(SliceTest, LeavesOutEntriesForOtherFiles) {
-  const Platform platform{.skips = {{.tests = {{"t/b.py"}, {"t/b.py::x[*]"}, {"*/b.py"}, {"re:t/b.*"},
-                                               {"Gemm.*"}, {"//qa:b"}}}}};
+  const Platform platform{
+      .skips = {
+          {.tests = {
+               {"t/b.py"}, {"t/b.py::x[*]"}, {"*/b.py"}, {"re:t/b.*"}, {"Gemm.*"}, {"//qa:b"}}}}};
   EXPECT_TRUE(SliceFor(platform, {"//qa:a", StepReach::Ids::kPaths, {"t/a.py"}})->skips.empty());
 }
 

@@ -8,7 +8,8 @@ namespace proctor {
 // Strongest first.
 enum class Expect { kSkip, kFail, kFlaky };
 
-// Known only where the files were read: a step's slice has none, so that moving a line re-runs nothing.
+// Known only where the files were read: a step's slice has none, so that moving a line re-runs
+// nothing.
 struct Location {
   std::string file;
   int line = 0;

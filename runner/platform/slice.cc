@@ -23,7 +23,7 @@ bool CouldTouchPath(std::string_view pattern, const std::string& path) {
   if (IdMatches(pattern, path)) return true;
   const bool is_file = path.ends_with(".py");
   if (is_file && kind == PatternKind::kFile) return false;
-  const std::string beginning = path + (is_file ? "::" : "/");
+  const std::string beginning = path + (is_file || KindOf(path) == PatternKind::kStep ? "::" : "/");
   const std::string_view fixed = pattern.substr(0, pattern.find_first_of("*?"));
   return fixed.starts_with(beginning) || (fixed != pattern && beginning.starts_with(fixed));
 }
@@ -54,17 +54,21 @@ bool AimsAtCaseOf(const Skip& skip, const std::string& pattern, const std::strin
 
 }  // namespace
 
-absl::Status CannotEnforce(const Platform& platform, const std::string& pattern, const std::string& label) {
+absl::Status CannotEnforce(const Platform& platform, const std::string& pattern,
+                           const std::string& label) {
   return Error(platform.file, ": the entry \"", pattern, "\" cannot be enforced: ", label,
                " is a command, which runs whole. List the step itself under `tests`, or make it a "
                "pytest, unittest or GoogleTest step");
 }
 
 absl::StatusOr<Platform> SliceFor(Platform platform, const StepReach& step) {
-  const auto is_elsewhere = [&](const auto& entry) { return !HoldsForStep(entry.steps, step.label); };
+  const auto is_elsewhere = [&](const auto& entry) {
+    return !HoldsForStep(entry.steps, step.label);
+  };
   std::erase_if(platform.overrides, is_elsewhere);
   std::erase_if(platform.skips, is_elsewhere);
-  const bool is_command = step.ids == StepReach::Ids::kNone || step.ids == StepReach::Ids::kReported;
+  const bool is_command =
+      step.ids == StepReach::Ids::kNone || step.ids == StepReach::Ids::kReported;
   for (Override& change : platform.overrides) change.steps.clear();
   for (Skip& skip : platform.skips) {
     for (const SkipPattern& pattern : skip.tests) {
@@ -73,7 +77,8 @@ absl::StatusOr<Platform> SliceFor(Platform platform, const StepReach& step) {
       }
     }
     skip.steps.clear();
-    std::erase_if(skip.tests, [&](const SkipPattern& pattern) { return !CouldTouch(pattern.text, step); });
+    std::erase_if(skip.tests,
+                  [&](const SkipPattern& pattern) { return !CouldTouch(pattern.text, step); });
   }
   std::erase_if(platform.skips, [](const Skip& skip) { return skip.tests.empty(); });
   return platform;

@@ -22,11 +22,12 @@ struct StepReach {
   std::vector<std::string> paths;
 };
 
-// The part of the platform that can touch the step. It is an input of the step, so an edit elsewhere
-// leaves the step cached. Fails on a skip that the step cannot enforce.
+// The part of the platform that can touch the step. It is an input of the step, so an edit
+// elsewhere leaves the step cached. Fails on a skip that the step cannot enforce.
 absl::StatusOr<Platform> SliceFor(Platform platform, const StepReach& step);
 
 // The error for such a skip.
-absl::Status CannotEnforce(const Platform& platform, const std::string& pattern, const std::string& label);
+absl::Status CannotEnforce(const Platform& platform, const std::string& pattern,
+                           const std::string& label);
 
 }  // namespace proctor

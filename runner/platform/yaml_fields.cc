@@ -13,7 +13,8 @@ YamlFields::YamlFields(const YAML::Node& node, const std::vector<std::string>& k
                        std::string file, absl::Status& status)
     : file_(std::move(file)), where_(At(node)), status_(status) {
   if (!node.IsMap()) {
-    if (!node.IsNull()) Fail(where_, Cat("expected `key: value` lines; the keys are ", absl::StrJoin(known, ", ")));
+    if (!node.IsNull())
+      Fail(where_, Cat("expected `key: value` lines; the keys are ", absl::StrJoin(known, ", ")));
     return;
   }
   for (const auto& item : node) {
@@ -21,8 +22,9 @@ YamlFields::YamlFields(const YAML::Node& node, const std::vector<std::string>& k
     const std::string key = Lower(written);
     if (std::ranges::count(known, key) == 0) {
       const std::string hint = DidYouMean(key, known);
-      Fail(At(item.first), Cat("unknown key \"", written, "\"",
-                               hint.empty() ? Cat("; the keys are ", absl::StrJoin(known, ", ")) : hint));
+      Fail(At(item.first),
+           Cat("unknown key \"", written, "\"",
+               hint.empty() ? Cat("; the keys are ", absl::StrJoin(known, ", ")) : hint));
     } else if (!values_.try_emplace(key, At(item.first), item.second).second) {
       Fail(At(item.first), Cat("\"", key, "\" is given twice; join the two"));
     }
@@ -49,8 +51,10 @@ std::string YamlFields::Text(const std::string& key) const {
 
 double YamlFields::Number(const std::string& key, double lowest, double absent) const {
   double number = absent;
-  if (Has(key) && !(absl::SimpleAtod(Text(key), &number) && number >= lowest && std::isfinite(number))) {
-    Fail(Where(key), Cat("\"", key, "\" is \"", Text(key), "\"; write a number of at least ", lowest));
+  if (Has(key) &&
+      !(absl::SimpleAtod(Text(key), &number) && number >= lowest && std::isfinite(number))) {
+    Fail(Where(key),
+         Cat("\"", key, "\" is \"", Text(key), "\"; write a number of at least ", lowest));
   }
   return number;
 }
@@ -58,7 +62,8 @@ double YamlFields::Number(const std::string& key, double lowest, double absent) 
 int YamlFields::Integer(const std::string& key, int lowest, int absent) const {
   int number = absent;
   if (Has(key) && !(absl::SimpleAtoi(Text(key), &number) && number >= lowest)) {
-    Fail(Where(key), Cat("\"", key, "\" is \"", Text(key), "\"; write a whole number of at least ", lowest));
+    Fail(Where(key),
+         Cat("\"", key, "\" is \"", Text(key), "\"; write a whole number of at least ", lowest));
   }
   return number;
 }
@@ -71,7 +76,8 @@ std::vector<YAML::Node> YamlFields::Items(const std::string& key) const {
   return {node.begin(), node.end()};
 }
 
-std::vector<std::pair<std::string, Location>> YamlFields::PlacedTexts(const std::string& key) const {
+std::vector<std::pair<std::string, Location>> YamlFields::PlacedTexts(
+    const std::string& key) const {
   std::vector<std::pair<std::string, Location>> texts;
   for (const YAML::Node& item : Items(key)) texts.emplace_back(TextOf(item, key), At(item));
   return texts;
@@ -93,7 +99,8 @@ Assignments YamlFields::Variables(const std::string& key) const {
     for (const auto& item : mapping) {
       const std::string& name = item.first.Scalar();
       if (name.empty() || Contains(name, "=") || item.second.IsNull()) {
-        Fail(At(item.first), Cat("\"", name, "\" has no value; write `NAME: value`, with \"\" for an empty one"));
+        Fail(At(item.first),
+             Cat("\"", name, "\" has no value; write `NAME: value`, with \"\" for an empty one"));
       }
       variables.emplace_back(name, TextOf(item.second, name));
     }

@@ -12,7 +12,8 @@
 namespace proctor {
 
 // Typed access to one YAML mapping, with errors that give the file, the line and the remedy. The
-// first error is kept in `status`, and reading goes on harmlessly, so callers check once at the end.
+// first error is kept in `status`, and reading goes on harmlessly, so callers check once at the
+// end.
 class YamlFields {
  public:
   // Refuses keys outside `known`. Letter case in keys is ignored.
@@ -32,7 +33,8 @@ class YamlFields {
   std::vector<std::pair<std::string, Location>> PlacedTexts(const std::string& key) const;
   std::vector<std::string> Texts(const std::string& key) const;
   Assignments Variables(const std::string& key) const;
-  std::vector<YamlFields> Entries(const std::string& key, const std::vector<std::string>& known) const;
+  std::vector<YamlFields> Entries(const std::string& key,
+                                  const std::vector<std::string>& known) const;
 
  private:
   Location At(const YAML::Node& node) const { return {file_, node.Mark().line + 1}; }

@@ -11,10 +11,15 @@ namespace proctor {
 void AdoptOrphans();
 
 // The living descendants of this process, each after its parent.
-std::vector<pid_t> ListDescendants();
+std::vector<pid_t> ListDescendants(const std::vector<pid_t>& spared_trees = {});
 
-// Kills and reaps every descendant except `spared`, whose own children are not spared. Gives up
-// after a while on a process that is stuck in a driver, and then returns false.
-bool KillDescendants(pid_t spared = 0);
+struct Spared {
+  pid_t process = 0;         // But not its children.
+  std::vector<pid_t> trees;  // With all their descendants.
+};
+
+// Kills and reaps every other descendant. Gives up after a while on a process that is stuck in a
+// driver, and then returns false.
+bool KillDescendants(const Spared& spared = {});
 
 }  // namespace proctor

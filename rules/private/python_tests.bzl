@@ -1,0 +1,64 @@
+"""Steps that run pytest or unittest."""
+
+load(":attributes.bzl", "PYTHON_ATTRIBUTES")
+load(":macro.bzl", "step_arguments")
+load(":step.bzl", "describe_step", "python_fields", "python_inputs", "step_rule")
+
+_ATTRIBUTES = PYTHON_ATTRIBUTES | {
+    "isolate": attr.bool(doc = "Whether each case gets a process of its own."),
+    "paths": attr.string_list(doc = "In place of `srcs`, test files or folders outside the workspace."),
+    "preload": attr.string_list(doc = "Modules to import once; workers are forked from there."),
+    "root": attr.string(doc = "The folder that case ids start from."),
+    "srcs": attr.label_list(allow_files = True, doc = "The test files."),
+}
+
+def _holds_cases(path):
+    return path.rpartition("/")[2] not in ("conftest.py", "__init__.py")
+
+def _describe(ctx, framework):
+    if not (ctx.attr.srcs or ctx.attr.paths or ctx.attr.flags):
+        fail("the step names no tests; give it `srcs`, or `paths` for tests outside the workspace")
+    fields = {name: getattr(ctx.attr, name) for name in ("isolate", "paths", "preload", "root")}
+    fields["srcs"] = [file.short_path for file in ctx.files.srcs if _holds_cases(file.path)]
+    return describe_step(ctx, framework, fields | python_fields(ctx), ctx.attr.srcs + python_inputs(ctx))
+
+def _pytest_test_impl(ctx):
+    return _describe(ctx, "pytest")
+
+def _unittest_test_impl(ctx):
+    return _describe(ctx, "unittest")
+
+proctor_pytest_test = step_rule(_pytest_test_impl, _ATTRIBUTES)
+proctor_unittest_test = step_rule(_unittest_test_impl, _ATTRIBUTES)
+
+def pytest_test(name, **kwargs):
+    proctor_pytest_test(**step_arguments(name, kwargs))
+
+def unittest_test(name, **kwargs):
+    proctor_unittest_test(**step_arguments(name, kwargs))
+
+def pytest_tests(name, srcs, data = [], **kwargs):
+    """One step for each file, named `NAME/FILE` without `.py`, and a suite `NAME` of them.
+
+    Args:
+      name: The suite's name.
+      srcs: The test files. A conftest.py or __init__.py among them goes to every step.
+      data: Input files of every step.
+      **kwargs: Passed to each `pytest_test`.
+    """
+    support = [src for src in srcs if not _holds_cases(src.rpartition(":")[2])]
+    steps = {
+        "%s/%s" % (name, src.rpartition(":")[2].removesuffix(".py")): src
+        for src in srcs
+        if src not in support
+    }
+    if not steps:
+        fail("%s: `srcs` has no test file; check its glob" % name)
+    for step, src in steps.items():
+        pytest_test(step, srcs = [src] + support, data = data, **kwargs)
+    native.test_suite(
+        name = name,
+        tags = [tag for tag in kwargs.get("tags", []) if tag == "manual"],
+        tests = steps.keys(),
+        visibility = kwargs.get("visibility"),
+    )

@@ -1,0 +1,49 @@
+"""Finds the variables and labels that a step's words refer to. The runner expands them."""
+
+load("@proctor_defaults//:masks.bzl", "MASKS")
+
+_STANDARD = ["PATH", "LD_LIBRARY_PATH", "PYTHONPATH", "VIRTUAL_ENV", "PROCTOR_PYTHON", "PROCTOR_LEASE_DIR"] + MASKS
+
+# Bazel or the runner sets these.
+_PROVIDED = ["PROCTOR_TMP", "PROCTOR_OUT", "PROCTOR_DEVICE_COUNT", "TEST_TMPDIR", "TEST_SRCDIR", "TEST_WORKSPACE", "TEST_UNDECLARED_OUTPUTS_DIR", "XML_OUTPUT_FILE"]
+
+def _after(word, opening):
+    return word.replace("$$", " ").split(opening)[1:]
+
+def _variables_in(word):
+    return [rest.partition("}")[0].partition(":")[0] for rest in _after(word, "${")]
+
+def inherited_variables(words, env, inherit_env):
+    """Returns the names of the caller's variables that reach a step.
+
+    Args:
+      words: All its expanded words, but for those of `env`.
+      env: Its `env`. A variable that it has set by then is not the caller's.
+      inherit_env: Its `inherit_env`.
+    """
+    names = _STANDARD + inherit_env
+    assigned = []
+    for name, value in env.items():
+        names += [used for used in _variables_in(value) if used not in assigned]
+        assigned.append(name)
+    for word in words:
+        names += _variables_in(word)
+    return sorted({name: None for name in names if name.replace("_", "a").isalnum() and name not in _PROVIDED})
+
+def rootpaths(ctx, words, targets):
+    """Returns each label in a $(rootpath ...), with its path from the workspace's root.
+
+    Args:
+      ctx: The step's context.
+      words: All its expanded words.
+      targets: The targets that they may name.
+    """
+    paths = {}
+    for word in words:
+        for rest in _after(word, "$(rootpath ") + _after(word, "$(location "):
+            label = rest.partition(")")[0].strip()
+            path = ctx.expand_location("$(rootpath %s)" % label, targets)
+
+            # Bazel quotes it for a shell.
+            paths[label] = path[1:-1].replace("'\\''", "'") if path.startswith("'") else path
+    return paths

@@ -1,0 +1,85 @@
+"""Describes a step to the runner. It decides nothing."""
+
+load(":attributes.bzl", "SPEC_ATTRIBUTES", "STEP_ATTRIBUTES")
+load(":platform.bzl", "SelectedPlatformInfo", "platform_slice")
+load(":references.bzl", "inherited_variables", "rootpaths")
+
+# The fields of a spec whose words the runner expands.
+_EXPANDED = ["command", "cwd", "flags", "host_inputs", "imports", "junit", "launcher", "paths", "root", "setup", "source", "wheels"]
+
+def literal(text):
+    """Returns the word that the runner expands to `text`."""
+    return text.replace("$", "$$")
+
+def python_fields(ctx):
+    """Returns the spec's fields for PYTHON_ATTRIBUTES."""
+    return {
+        "imports": ctx.attr.imports,
+        "interpreter": ctx.executable.interpreter.short_path if ctx.attr.interpreter else "",
+        "wheels": [literal(file.short_path) for file in ctx.files.wheels] + ctx.attr.wheel_globs,
+    }
+
+def python_inputs(ctx):
+    """Returns the targets that PYTHON_ATTRIBUTES name."""
+    return ctx.attr.wheels + ([ctx.attr.interpreter] if ctx.attr.interpreter else [])
+
+def _runfiles(ctx, files, targets):
+    infos = [target[DefaultInfo] for target in targets]
+    direct = ctx.runfiles(files, transitive_files = depset(transitive = [info.files for info in infos]))
+    return direct.merge_all([info.default_runfiles for info in infos])
+
+def describe_step(ctx, framework, fields, inputs = []):
+    """Returns the providers of a step.
+
+    Args:
+      ctx: The context of a rule made by `step_rule`.
+      framework: `pytest`, `unittest`, `gtest`, `command`, or `tool` for one of our own commands.
+      fields: The spec's fields that are particular to the rule; see runner/spec/step_spec.h.
+      inputs: Targets that it needs at run time, beside `data`.
+    """
+    if framework in ("command", "tool") and ctx.attr.shard_count > 1:
+        fail("`shard_count` splits cases, and this step runs whole; make several steps")
+    if ctx.attr.retries < 0:
+        fail("`retries` is negative; write 0 or more")
+    platform = ctx.attr._platform[SelectedPlatformInfo]
+    spec = {name: getattr(ctx.attr, name) for name in SPEC_ATTRIBUTES} | fields
+    words = []
+    for name in _EXPANDED:
+        value = spec.get(name, [])
+        words += [value] if type(value) == "string" else value
+    targets = {target: None for target in ctx.attr.data + inputs}.keys()
+    spec.update(
+        build_file = ctx.build_file_path,
+        case_timeout = float(ctx.attr.case_timeout or 0),
+        env = ctx.attr.env.items(),
+        framework = framework,
+        label = str(ctx.label) if ctx.label.workspace_name else "//%s:%s" % (ctx.label.package, ctx.label.name),
+        package = (("../%s/" % ctx.label.workspace_name) if ctx.label.workspace_name else "") + ctx.label.package,
+        rootpaths = rootpaths(ctx, words + ctx.attr.env.values(), targets),
+        run_skipped = platform.run_skipped,
+    )
+    spec_file = ctx.actions.declare_file(ctx.label.name + ".step.json")
+    ctx.actions.write(spec_file, json.encode({key: value for key, value in spec.items() if value}))
+    slice_file = platform_slice(ctx, spec_file)
+
+    # With the step's own name, it could hide a folder or a module of its package.
+    executable = ctx.actions.declare_file(ctx.label.name + ".step")
+    ctx.actions.symlink(output = executable, target_file = ctx.executable._runner, is_executable = True)
+    inherited = inherited_variables(words, ctx.attr.env, ctx.attr.inherit_env)
+    files = [spec_file, slice_file] + platform.scripts
+    return [
+        DefaultInfo(executable = executable, runfiles = _runfiles(ctx, files, targets)),
+        RunEnvironmentInfo(
+            environment = {"PROCTOR_SLICE": slice_file.short_path, "PROCTOR_SPEC": spec_file.short_path},
+            inherited_environment = inherited,
+        ),
+    ] + ([testing.ExecutionInfo({}, exec_group = "device")] if ctx.attr.devices else [])
+
+def step_rule(implementation, attrs):
+    """Returns a test rule with the attributes of every step, and `attrs`."""
+    return rule(
+        implementation = implementation,
+        attrs = STEP_ATTRIBUTES | attrs,
+        exec_groups = {"device": exec_group()},
+        test = True,
+    )

@@ -1,0 +1,77 @@
+#include "runner/base/status.h"
+#include "runner/cli/command.h"
+#include "runner/cli/result_options.h"
+#include "runner/suite/single_step.h"
+
+namespace proctor {
+namespace {
+
+class RunStepCommand : public Command {
+ public:
+  Usage Describe() override {
+    StepSpec& spec = step_.spec;
+    Usage usage{
+        .name = "run",
+        .summary = "Run one step with no Bazel",
+        .example = "proctor run --platform metax --platforms ci --case-timeout 60 -- pytest tests",
+        .options =
+            {
+                {"--platform", &step_.platform, "The platform (default: $PLATFORM)"},
+                {"--platforms", &step_.platform_files, "The folder of your platform files"},
+                {"--name", &spec.label,
+                 "The step's name; a label makes entries for that step hold"},
+                {"--framework", &step_.framework,
+                 "pytest, unittest, gtest or command (default: by sight)"},
+                {"--category", &spec.category, "A grouping in reports"},
+                {"--filter", &step_.filter, "Run only the cases that match"},
+                {"--fail-fast", &step_.fail_fast, "Stop at the first failure"},
+                {"--env", &step_.env, "NAME=VALUE to set"},
+                {"--unset-env", &spec.unset_env, "A variable to remove"},
+                {"--source", &spec.source, "A shell script whose exports are taken over"},
+                {"--setup", &spec.setup, "A command to run first"},
+                {"--cwd", &spec.cwd, "The working directory"},
+                {"--root", &spec.root, "The folder that case ids start from"},
+                {"--launcher", &step_.launcher, "Words before the command, in one argument"},
+                {"--imports", &spec.imports, "A folder to put on the import path"},
+                {"--wheels", &spec.wheels,
+                 "A glob of wheels; the one that fits is installed for the step"},
+                {"--preload", &spec.preload, "A module to import once, before workers are forked"},
+                {"--isolate", &spec.isolate, "Give each case a process of its own"},
+                {"--devices", &spec.devices, "How many devices to lease: 2, 2-4 or all"},
+                {"--archs", &spec.archs, "An architecture that it runs on: 80, >=90"},
+                {"--device-memory", &spec.device_memory,
+                 "Free memory that it needs on each device"},
+                {"--exclusive", &spec.exclusive, "Be alone on the devices"},
+                {"--locks", &spec.locks, "A name that only one step on the host may hold"},
+                {"--sanitizer", &spec.sanitizer, "memcheck, racecheck, initcheck or synccheck"},
+                {"--min-passed", &spec.min_passed, "Fewer passes is a failure"},
+                {"--case-timeout", &spec.case_timeout, "Seconds for one case"},
+                {"--timeout", &step_.timeout, "Seconds for the whole step"},
+                {"--retries", &spec.retries, "Further tries for a failed case"},
+                {"--expect-error", &spec.expect_error,
+                 "The `Type: message` that it must fail with"},
+                {"--expect-error-archs", &spec.expect_error_archs,
+                 "An architecture where that error is expected"},
+                {"--soft", &spec.soft, "Report a failure without failing"},
+                {"--junit", &spec.junit, "A glob of the reports that a command writes"},
+                {"--skip-pattern", &spec.skip_pattern, "Output that makes a command a skip"},
+            },
+        .trailing_words = &step_.words};
+    results_.AddTo(usage);
+    return usage;
+  }
+
+  absl::StatusOr<ExitCode> Run() override {
+    step_.spec.run_skipped = results_.RunSkipped();
+    return RunSingleStep(std::move(step_), results_.ForAggregate());
+  }
+
+ private:
+  SingleStep step_;
+  ResultOptions results_;
+};
+
+const Registered<RunStepCommand> kRunStepCommand;
+
+}  // namespace
+}  // namespace proctor

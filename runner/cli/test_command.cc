@@ -1,0 +1,38 @@
+#include "runner/cli/command.h"
+#include "runner/cli/result_options.h"
+#include "runner/suite/bazel_suite.h"
+
+namespace proctor {
+namespace {
+
+class TestCommand : public Command {
+ public:
+  Usage Describe() override {
+    Usage usage{
+        .name = "test",
+        .summary = "Run steps with Bazel, and merge their results",
+        .example = "proctor test --platform metax //qa/... -- --test_tag_filters=sanity",
+        .options = {{"targets", &suite_.targets, "Bazel target patterns", true},
+                    {"--platform", &suite_.platform, "The platform (default: $PLATFORM)"},
+                    {"--fail-fast", &suite_.fail_fast, "Stop all steps at the first that fails"},
+                    {"--inherit-env", &suite_.inherit_env,
+                     "Pass on the variables that match: 'NVTE_*'"}},
+        .trailing_words = &suite_.bazel_flags};
+    results_.AddTo(usage);
+    return usage;
+  }
+
+  absl::StatusOr<ExitCode> Run() override {
+    suite_.run_skipped = results_.RunSkipped();
+    return RunBazelSuite(suite_, results_.ForAggregate());
+  }
+
+ private:
+  BazelSuite suite_;
+  ResultOptions results_;
+};
+
+const Registered<TestCommand> kTestCommand;
+
+}  // namespace
+}  // namespace proctor

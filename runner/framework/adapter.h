@@ -1,0 +1,54 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "runner/base/file.h"
+#include "runner/framework/events.h"
+#include "runner/process/supervisor.h"
+#include "runner/spec/step_spec.h"
+
+namespace proctor {
+
+// A step's command with every variable expanded.
+struct Invocation {
+  Framework framework = Framework::kCommand;
+  std::vector<std::string> launcher;
+  std::vector<std::string> command;
+  std::vector<std::string> flags;
+  Environment environment;
+  std::string cwd;
+  fs::path scratch;
+  bool interactive = false;
+
+  Launch ToLaunch(const std::vector<std::string>& more_flags = {}) const {
+    Launch launch{launcher, environment, cwd, {}, interactive};
+    for (const auto* words : {&command, &flags, &more_flags}) {
+      launch.words.insert(launch.words.end(), words->begin(), words->end());
+    }
+    return launch;
+  }
+};
+
+// Builds a framework's command and turns what it does into events. It never decides on a restart.
+class Adapter {
+ public:
+  virtual ~Adapter() = default;
+
+  // Starts the framework, or a new worker of it. `events` must last until the next call.
+  virtual absl::Status Begin(Events& events) = 0;
+  // Waits a while for something to happen, and reports it.
+  virtual void Pump(absl::Time until) = 0;
+  // Set once the process that runs the cases, or its launcher, has ended.
+  virtual std::optional<ExitStatus> exit_status() const = 0;
+  // Adds the stacks of the worker, or of all if it is negative, to their last output.
+  virtual void DumpStacks(int worker) = 0;
+  // Kills what is left, and reports what it had already said.
+  virtual void End() = 0;
+  // What the worker printed since its case began, or between cases since the last one.
+  virtual std::string LastOutput(int worker) = 0;
+};
+
+}  // namespace proctor

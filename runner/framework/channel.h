@@ -1,0 +1,57 @@
+#pragma once
+
+// The runner's end of runner/python/proctor/_channel.py. A socket with a name, because launchers
+// pass no descriptors on to their ranks.
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "runner/base/unique_fd.h"
+
+namespace proctor {
+
+class Channel {
+ public:
+  Channel(UniqueFd socket, pid_t peer) : socket_(std::move(socket)), peer_(peer) {}
+
+  // Takes in what is waiting. Returns false once the other end has closed.
+  bool Receive();
+  // The fields of the next whole message; they last until Receive is called again.
+  std::optional<std::vector<std::string_view>> Next();
+  void Answer(std::string_view text);
+
+  int fd() const { return socket_.get(); }
+  pid_t peer() const { return peer_; }
+  // Descriptors that the other end has sent.
+  const std::vector<UniqueFd>& files() const { return files_; }
+
+ private:
+  UniqueFd socket_;
+  pid_t peer_;
+  std::string received_;
+  size_t consumed_ = 0;
+  size_t searched_ = 0;
+  std::vector<UniqueFd> files_;
+};
+
+class ChannelListener {
+ public:
+  static absl::StatusOr<ChannelListener> Create();
+
+  // Does not wait. Turns away other users' processes.
+  std::optional<Channel> Accept();
+
+  int fd() const { return socket_.get(); }
+  const std::string& name() const { return name_; }
+
+ private:
+  UniqueFd socket_;
+  std::string name_;
+};
+
+}  // namespace proctor

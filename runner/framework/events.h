@@ -1,0 +1,58 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "runner/junit/model.h"
+#include "runner/process/spawn.h"
+
+namespace proctor {
+
+// A case as its framework names it.
+struct CaseName {
+  std::string id;
+  std::string alias;  // The framework's own id, where that differs.
+  std::string classname;
+  std::string name;
+};
+
+// One try of one case.
+struct Try {
+  Outcome outcome = Outcome::kPassed;
+  double seconds = 0;
+  Detail detail;
+  std::string exception;  // `Type: message`
+  std::string output;
+  std::string error_output;
+  std::string device_fault;
+};
+
+enum class Phase { kSetUp, kCall, kTearDown };
+
+// What a framework's processes report during one launch. A worker is one of those processes; a
+// launcher's ranks each run every case, and xdist's workers share them out.
+class Events {
+ public:
+  virtual ~Events() = default;
+
+  // Returns whether to import the file. An empty id says that collection is over.
+  virtual bool OnFile(int worker, const CaseName& file) = 0;
+  // A file or other group was skipped or broken as a whole.
+  virtual void OnGroupResult(const CaseName& group, Try result) = 0;
+  // Returns the indexes of the cases to run, which the later events use.
+  virtual std::vector<size_t> OnCollected(int worker, const std::vector<CaseName>& cases,
+                                          bool shares_cases, int max_failures) = 0;
+  virtual void OnStart(int worker, size_t index) = 0;
+  virtual void OnPhase(int worker, Phase phase) = 0;
+  // The framework itself tries the case again.
+  virtual void OnFailedAttempt(int worker, Try result) = 0;
+  // Returns whether to go on.
+  virtual bool OnFinish(int worker, Try result) = 0;
+  virtual void OnDone(int worker, const std::vector<std::string>& imported_sources) = 0;
+  // The worker's process ended before it was done.
+  virtual void OnLost(int worker, std::optional<ExitStatus> status) = 0;
+  virtual void OnWarning(const std::string& warning) = 0;
+};
+
+}  // namespace proctor

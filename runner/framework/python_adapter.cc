@@ -1,0 +1,265 @@
+#include "runner/framework/python_adapter.h"
+
+#include <sys/stat.h>
+
+#include <charconv>
+#include <csignal>
+#include <map>
+
+#include "absl/time/clock.h"
+#include "runner/base/bounded_text.h"
+#include "runner/base/status.h"
+#include "runner/framework/channel.h"
+#include "runner/framework/python_names.h"
+#include "runner/process/inspect.h"
+
+namespace proctor {
+namespace {
+
+using Fields = std::vector<std::string_view>;
+
+constexpr size_t kFieldsOfAResult = 10;
+
+template <typename Number>
+Number ToNumber(std::string_view text) {
+  Number number{};
+  std::from_chars(text.data(), text.data() + text.size(), number);
+  return number;
+}
+
+Try ToTry(const Fields& fields) {
+  const auto text = [&](size_t index) { return std::string(fields[index]); };
+  const Outcome outcome = fields[1] == "passed"    ? Outcome::kPassed
+                          : fields[1] == "skipped" ? Outcome::kSkipped
+                          : fields[1] == "failed"  ? Outcome::kFailed
+                                                   : Outcome::kError;
+  return {outcome, ToNumber<double>(fields[2]), {text(3), text(4), text(5)}, text(6), text(7),
+          text(8)};
+}
+
+// Reads the head and the tail alone, without moving the offset that the worker shares.
+std::string ReadCapture(const UniqueFd& file) {
+  constexpr off_t kHalf = 16 << 10;
+  struct stat facts;
+  if (fstat(file.get(), &facts) != 0 || !S_ISREG(facts.st_mode)) return "";
+  BoundedText text(2 * kHalf);
+  char bytes[kHalf];
+  const off_t tail = std::max(kHalf, facts.st_size - kHalf);
+  for (const off_t offset : {off_t{0}, tail}) {
+    if (offset > 0) text.Skip(tail - kHalf);
+    text.Append(
+        std::string_view(bytes, std::max<ssize_t>(0, pread(file.get(), bytes, kHalf, offset))));
+  }
+  return text.str();
+}
+
+class PythonAdapter : public Adapter {
+ public:
+  PythonAdapter(Invocation invocation, Supervisor& supervisor, ChannelListener listener)
+      : invocation_(std::move(invocation)),
+        supervisor_(supervisor),
+        listener_(std::move(listener)) {
+    invocation_.environment["PROCTOR_CHANNEL"] = listener_.name();
+  }
+
+  absl::Status Begin(Events& events) override {
+    events_ = &events;
+    ending_ = false;
+    output_.Clear();
+    worker_status_.reset();
+    std::erase_if(peers_, [](const auto& peer) {
+      return peer.second.role != "parent" || peer.second.closed;
+    });
+    if (Peer* parent = Parent()) {
+      parent->channel.Answer("yes");
+      return absl::OkStatus();
+    }
+    const Launch launch = invocation_.ToLaunch();
+    invocation_.environment["PROCTOR_RESTARTED"] = "1";
+    return supervisor_.Start(launch);
+  }
+
+  void Pump(absl::Time until) override {
+    // Being woken for each event would cost the worker more than sending it does.
+    if (std::exchange(nobody_waits_, false)) absl::SleepFor(absl::Milliseconds(2));
+    std::vector<int> fds = {listener_.fd()};
+    for (const auto& [id, peer] : peers_) {
+      if (!peer.closed) fds.push_back(peer.channel.fd());
+    }
+    supervisor_.Wait(fds, until);
+    // Output that is read before the events cannot belong to a case whose start is still unread.
+    const std::string output(supervisor_.ReadOutput());
+    unfiled_output_ = output;
+    ReadMessages();
+    output_.Append(std::exchange(unfiled_output_, ""));
+    if (output.size() > 4096) nobody_waits_ = false;
+  }
+
+  std::optional<ExitStatus> exit_status() const override {
+    return worker_status_ ? worker_status_ : supervisor_.exit_status();
+  }
+
+  void DumpStacks(int worker) override {
+    for (const auto& [id, peer] : peers_) {
+      if ((worker < 0 || id == worker) && peer.IsWorker() && !peer.closed)
+        kill(peer.channel.peer(), SIGRTMAX - 1);
+    }
+    // The dump has no end mark; it is over when the output pauses.
+    const absl::Time give_up = absl::Now() + absl::Milliseconds(500);
+    for (absl::Time until = give_up; absl::Now() < until;) {
+      supervisor_.Wait({}, until);
+      const std::string_view piece = supervisor_.ReadOutput();
+      output_.Append(piece);
+      if (Contains(piece, " line "))
+        until = std::min(give_up, absl::Now() + absl::Milliseconds(20));
+    }
+  }
+
+  void End() override {
+    ending_ = true;
+    const Peer* parent = Parent();
+    supervisor_.KillProcesses(parent != nullptr ? parent->channel.peer() : 0);
+    ReadMessages();
+    const absl::Time give_up = absl::Now() + absl::Seconds(5);
+    while (Parent() != nullptr && !worker_status_ && absl::Now() < give_up) Pump(give_up);
+    if (Parent() != nullptr && !worker_status_) {
+      supervisor_.KillProcesses();
+      Parent()->closed = true;
+    }
+    DrainOutput();
+  }
+
+  std::string LastOutput(int worker) override {
+    std::string text;
+    if (const auto peer = peers_.find(worker); peer != peers_.end()) {
+      for (const UniqueFd& file : peer->second.channel.files()) text += ReadCapture(file);
+    }
+    return text + output_.str();
+  }
+
+ private:
+  struct Peer {
+    Channel channel;
+    std::string role;
+    bool in_step =
+        false;  // It waited for us when its case began, so the output since is the case's.
+    bool done = false;
+    bool closed = false;
+
+    bool IsWorker() const { return role == "worker" || role == "sharing"; }
+  };
+
+  // The process that has preloaded modules and forks workers.
+  Peer* Parent() {
+    for (auto& [id, peer] : peers_) {
+      if (peer.role == "parent" && !peer.closed) return &peer;
+    }
+    return nullptr;
+  }
+
+  void DrainOutput() {
+    output_.Append(std::exchange(unfiled_output_, ""));
+    for (int i = 0; i < Supervisor::kPiecesInAFullPipe; ++i) {
+      const std::string_view piece = supervisor_.ReadOutput();
+      if (piece.empty()) return;
+      output_.Append(piece);
+    }
+  }
+
+  void ReadMessages() {
+    while (std::optional<Channel> channel = listener_.Accept())
+      peers_.emplace(next_id_++, Peer{*std::move(channel)});
+    for (auto& [id, peer] : peers_) {
+      if (peer.closed) continue;
+      peer.closed = !peer.channel.Receive();
+      while (const std::optional<Fields> message = peer.channel.Next()) Handle(id, peer, *message);
+      if (peer.closed && peer.IsWorker() && !peer.done && !ending_) {
+        events_->OnLost(id, StatusOfDyingProcess(peer.channel.peer()));
+      }
+    }
+  }
+
+  void Handle(int id, Peer& peer, Fields fields) {
+    const size_t given = fields.size();
+    fields.resize(std::max(given, kFieldsOfAResult));
+    const std::string_view kind = fields[0];
+    nobody_waits_ = kind == "start" || kind == "finish" || (kind == "phase" && !peer.in_step);
+    if (kind.starts_with("start")) {
+      peer.in_step = kind == "start?";
+      if (peer.in_step) DrainOutput();
+      output_.Clear();
+      events_->OnStart(id, ToNumber<size_t>(fields[1]));
+      if (peer.in_step) peer.channel.Answer("");
+    } else if (kind == "phase") {
+      events_->OnPhase(id, fields[1] == "call" ? Phase::kCall : Phase::kTearDown);
+    } else if (kind.starts_with("finish")) {
+      Finish(id, peer, fields);
+    } else if (kind == "attempt") {
+      events_->OnFailedAttempt(id, ToTry(fields));
+    } else if (kind == "file") {
+      DrainOutput();
+      output_.Clear();
+      peer.channel.Answer(events_->OnFile(id, NamePythonCase(fields[1], fields[2])) ? "yes" : "no");
+    } else if (kind == "group") {
+      events_->OnGroupResult(NamePythonCase(fields[9]), ToTry(fields));
+    } else if (kind == "collected") {
+      Plan(id, peer, std::span(fields).first(std::max<size_t>(given, 2)));
+    } else if (kind == "done") {
+      peer.done = true;
+      events_->OnDone(id, {fields.begin() + 1, fields.begin() + given});
+    } else if (kind == "hello") {
+      peer.role = fields[1];
+    } else if (kind == "exited") {
+      worker_status_ = ExitStatus(ToNumber<int>(fields[1]));
+    } else if (kind == "cold") {
+      invocation_.environment.erase("PROCTOR_PRELOAD");
+      events_->OnWarning(std::string(fields[1]));
+    }
+  }
+
+  void Plan(int id, Peer& peer, std::span<const std::string_view> fields) {
+    std::vector<CaseName> cases;
+    for (size_t i = 2; i + 1 < fields.size(); i += 2)
+      cases.push_back(NamePythonCase(fields[i], fields[i + 1]));
+    std::string plan;
+    for (const size_t index :
+         events_->OnCollected(id, cases, peer.role == "sharing", ToNumber<int>(fields[1]))) {
+      Append(plan, index, " ");
+    }
+    peer.channel.Answer(plan);
+  }
+
+  void Finish(int id, Peer& peer, const Fields& fields) {
+    Try result = ToTry(fields);
+    result.device_fault = fields[9];
+    if (peer.in_step) {
+      DrainOutput();
+      result.output += output_.str();
+    }
+    const bool has_fault = !result.device_fault.empty();
+    const bool go_on = events_->OnFinish(id, std::move(result));
+    if (fields[0] == "finish?") peer.channel.Answer(go_on && !has_fault ? "yes" : "no");
+  }
+
+  Invocation invocation_;
+  Supervisor& supervisor_;
+  ChannelListener listener_;
+  Events* events_ = nullptr;
+  std::map<int, Peer> peers_;
+  int next_id_ = 0;
+  BoundedText output_;
+  std::string unfiled_output_;
+  std::optional<ExitStatus> worker_status_;
+  bool ending_ = false;
+  bool nobody_waits_ = false;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Adapter>> MakePythonAdapter(Invocation invocation,
+                                                           Supervisor& supervisor) {
+  ASSIGN_OR_RETURN(ChannelListener listener, ChannelListener::Create());
+  return std::make_unique<PythonAdapter>(std::move(invocation), supervisor, std::move(listener));
+}
+
+}  // namespace proctor

@@ -1,0 +1,42 @@
+#include "runner/process/inspect.h"
+
+#include "runner/base/file.h"
+#include "runner/base/status.h"
+#include "runner/process/capture.h"
+
+namespace proctor {
+
+std::optional<ProcessFacts> InspectProcess(pid_t pid) {
+  const std::string line = ReadFile(Cat("/proc/", pid, "/stat")).value_or("");
+  // The name comes before these fields, in brackets, and may hold anything.
+  const size_t name_end = line.rfind(')');
+  if (name_end == line.npos) return std::nullopt;
+  const std::vector<std::string_view> fields = Split(std::string_view(line).substr(name_end), ' ');
+  constexpr size_t kState = 1, kParent = 2, kThreads = 18, kWaitStatus = 50;
+  const auto number = [&](size_t index) {
+    return index < fields.size() ? std::atoi(fields[index].data()) : 0;
+  };
+  if (fields.size() <= kThreads) return std::nullopt;
+  return ProcessFacts{number(kParent), fields[kState] == "Z" && number(kThreads) <= 1,
+                      number(kWaitStatus)};
+}
+
+std::optional<ExitStatus> StatusOfDyingProcess(pid_t pid) {
+  const std::optional<ProcessFacts> facts = InspectProcess(pid);
+  if (!facts || facts->wait_status == 0) return std::nullopt;
+  return ExitStatus(facts->wait_status);
+}
+
+std::string NativeStacks(const std::vector<pid_t>& processes) {
+  Launch gdb{{"gdb", "-nx", "-batch", "-readnever", "-iex", "set auto-load off"}};
+  gdb.environment.erase("DEBUGINFOD_URLS");
+  for (const pid_t pid : processes) {
+    gdb.words.insert(gdb.words.end(), {"-ex", Cat("attach ", pid), "-ex",
+                                       "thread apply all backtrace 40", "-ex", "detach"});
+  }
+  const absl::StatusOr<Captured> dump = RunAndCapture(gdb, absl::Seconds(3));
+  if (!dump.ok()) return Cat("No stacks: ", dump.status().message(), "\n");
+  return Contains(dump->out, "#0") ? dump->out : Cat("No stacks: ", dump->err);
+}
+
+}  // namespace proctor

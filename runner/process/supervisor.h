@@ -1,0 +1,74 @@
+#pragma once
+
+#include <csignal>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/time/time.h"
+#include "runner/process/spawn.h"
+
+namespace proctor {
+
+// Runs a step's programs one after another, streams their output to the log, and takes SIGINT,
+// SIGTERM and SIGHUP so that there is time to write a report. No descendant outlives it. A process
+// may have one, and no other children or threads while it lives.
+class Supervisor {
+ public:
+  // The log is standard output, and `log_copy` too if it is not empty.
+  static absl::StatusOr<std::unique_ptr<Supervisor>> Create(const std::string& log_copy,
+                                                            absl::Time deadline);
+  ~Supervisor();
+
+  absl::Status Start(Launch launch);
+  // Of the program started last.
+  pid_t pid() const { return pid_; }
+  const std::optional<ExitStatus>& exit_status() const { return exit_status_; }
+
+  // Sleeps until there is output, a signal or input on `fds`, or until `until` or the deadline.
+  void Wait(std::span<const int> fds, absl::Time until);
+  // Logs and returns the next piece of output; empty if none is waiting.
+  std::string_view ReadOutput();
+  // The most pieces that can be waiting, so that draining ends though a daemon keeps writing.
+  static constexpr int kPiecesInAFullPipe = 16;
+
+  // Why the step must end now: a signal or the deadline. Empty while it need not.
+  std::string StopReason() const;
+  bool interrupted() const { return signal_ != 0; }
+  absl::Time deadline() const { return deadline_; }
+  // Readable when a signal has come.
+  int signal_fd() const { return stop_signals_.get(); }
+
+  // What runs now, a server started by a set-up command for instance, lives until the step ends.
+  void KeepRunningProcesses();
+  // Kills all else but `spared`.
+  void KillProcesses(pid_t spared = 0);
+
+  // Writes a line of our own to the log.
+  void Say(std::string_view line);
+  // Not OK if some of the log could not be written.
+  const absl::Status& log_status() const { return log_status_; }
+
+ private:
+  Supervisor() = default;
+  void Log(std::string_view bytes);
+
+  absl::Time deadline_;
+  sigset_t former_mask_;
+  UniqueFd stop_signals_;
+  UniqueFd child_signals_;
+  UniqueFd log_copy_;
+  Pipe output_;
+  std::string buffer_;
+  pid_t pid_ = 0;
+  std::optional<ExitStatus> exit_status_;
+  int signal_ = 0;
+  std::vector<pid_t> kept_;
+  bool at_line_start_ = true;
+  absl::Status log_status_;
+};
+
+}  // namespace proctor

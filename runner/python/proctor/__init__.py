@@ -1,0 +1,1 @@
+"""The Python side of rules_proctor. Tests may use `proctor.testing`."""

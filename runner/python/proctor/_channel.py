@@ -1,0 +1,57 @@
+"""The connection to the step runner. runner/framework/python_adapter.cc is the other end."""
+
+from __future__ import annotations
+
+import array
+import faulthandler
+import os
+import signal
+import socket
+
+_FIELD, _RECORD = "\x1f", "\x1e"
+_TEXT_LIMIT = 64 << 10
+_DUMP_STACKS = signal.SIGRTMAX - 1
+
+
+def keep_head_and_tail(text: str) -> str:
+    if len(text) <= _TEXT_LIMIT:
+        return text
+    kept = _TEXT_LIMIT // 2 - 100
+    return f"{text[:kept]}\n[... {len(text) - 2 * kept} characters cut ...]\n{text[-kept:]}"
+
+
+class Channel:
+    def __init__(self, role: str) -> None:
+        self._socket = socket.socket(socket.AF_UNIX)
+        self._socket.settimeout(None)
+        self._socket.connect("\0" + os.environ["PROCTOR_CHANNEL"])
+        os.register_at_fork(after_in_child=self._socket.close)
+        self.tell("hello", role)
+
+    def tell(self, *fields: object) -> None:
+        if self._socket.fileno() < 0:
+            # A case forked, and its child ran on into the framework: it would repeat every case.
+            os._exit(0)
+        safe = (str(field).replace(_FIELD, "\\x1f").replace(_RECORD, "\\x1e") for field in fields)
+        self._socket.sendall((_FIELD.join(safe) + _RECORD).encode("utf-8", "backslashreplace"))
+
+    def ask(self, *fields: object) -> str:
+        self.tell(*fields)
+        answer = b""
+        while not answer.endswith(_RECORD.encode()):
+            received = self._socket.recv(1 << 16)
+            if not received:
+                os._exit(1)  # Nobody is left to report to.
+            answer += received
+        return os.fsdecode(answer[:-1])
+
+    def share_output_files(self) -> None:
+        """Lets the runner read what a case printed into the framework's capture, should it die."""
+        files = (socket.SOL_SOCKET, socket.SCM_RIGHTS, array.array("i", [1, 2]))
+        self._socket.sendmsg([f"capture{_RECORD}".encode()], [files])
+
+
+def dump_stacks_on_request() -> None:
+    real_stderr = os.dup(2)
+    faulthandler.enable(real_stderr)
+    faulthandler.register(_DUMP_STACKS, real_stderr)

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/status/statusor.h"
+
+namespace proctor {
+
+enum class Framework {
+  kCommand,
+  kPytest,
+  kUnittest,
+  kGtest,
+  kTool,  // One of our own commands, which writes its cases to $PROCTOR_TOOL_REPORT.
+};
+
+std::string NameOf(Framework framework);
+absl::StatusOr<Framework> ParseFramework(const std::string& name);
+
+inline bool IsPython(Framework framework) {
+  return framework == Framework::kPytest || framework == Framework::kUnittest;
+}
+
+// A step as its rule describes it, with no variable expanded. docs/rules.md explains the
+// attributes.
+struct StepSpec {
+  using Words = std::vector<std::string>;
+
+  std::string label;
+  std::string build_file;
+  std::string package;
+  Framework framework = Framework::kCommand;
+  std::string category;
+  // Each label in a $(rootpath ...), to its path from the workspace's root.
+  std::map<std::string, std::string> rootpaths;
+
+  // For a Python step, the words that start the framework; empty means `interpreter -m ...`.
+  Words command;
+  Words flags;
+  Words launcher;
+  std::string cwd;
+  std::string sanitizer;
+
+  std::vector<std::pair<std::string, std::string>> env;
+  Words unset_env;
+  Words source;
+  Words setup;
+  Words host_inputs;
+
+  std::string devices;
+  Words archs;
+  std::string device_memory;
+  bool exclusive = false;
+  Words locks;
+
+  int min_passed = 0;
+  double case_timeout = 0;
+  int retries = 0;
+  bool isolate = false;
+  bool soft = false;
+  std::string expect_error;
+  Words expect_error_archs;
+  // "also" or "only": run what the platform skips.
+  std::string run_skipped;
+
+  Words srcs;  // From the workspace's root.
+  Words paths;
+  std::string root;
+  std::string interpreter;
+  Words imports;
+  Words wheels;
+  Words preload;
+
+  Words junit;
+  std::string skip_pattern;
+};
+
+absl::StatusOr<StepSpec> ReadStepSpec(const std::string& path);
+
+}  // namespace proctor

@@ -1,0 +1,86 @@
+#include "runner/step/bazel_contract.h"
+
+#include <fcntl.h>
+
+#include <algorithm>
+
+#include "absl/time/clock.h"
+#include "runner/base/shell_words.h"
+#include "runner/base/status.h"
+
+namespace proctor {
+namespace {
+
+std::string TakeVariable(Environment& environment, const std::string& name) {
+  const auto taken = environment.extract(name);
+  return taken ? taken.mapped() : "";
+}
+
+// Early enough to dump stacks and write the report before Bazel's own timeout.
+absl::Time InnerDeadline(double timeout) {
+  if (timeout <= 0) return absl::InfiniteFuture();
+  return absl::Now() +
+         absl::Seconds(timeout - std::clamp(timeout / 10, std::min(timeout / 4, 1.5), 8.0));
+}
+
+// The spec lies below the execution root, which links to the workspace's files.
+fs::path FindSourceRoot(const fs::path& spec_path, const std::string& build_file) {
+  std::error_code error;
+  const std::string real = fs::canonical(spec_path, error);
+  const std::string build =
+      fs::canonical(fs::path(real.substr(0, real.rfind("/bazel-out/"))) / build_file, error);
+  return build.ends_with("/" + build_file) ? build.substr(0, build.size() - build_file.size() - 1)
+                                           : "";
+}
+
+}  // namespace
+
+absl::StatusOr<Step> StepFromBazel(Environment environment, std::vector<std::string> arguments) {
+  const auto take = [&](const std::string& name) { return TakeVariable(environment, name); };
+  if (const std::string status_file = take("TEST_SHARD_STATUS_FILE"); !status_file.empty()) {
+    close(open(status_file.c_str(), O_WRONLY | O_CREAT, 0666));
+  }
+  Step step;
+  RunSettings& settings = step.settings;
+  settings.workspace = fs::current_path();
+  const std::string spec_path = take("PROCTOR_SPEC");
+  if (spec_path.empty())
+    return Error("this is a step's runner; start it with `bazel test` or `bazel run`");
+  ASSIGN_OR_RETURN(step.spec, ReadStepSpec(spec_path));
+  ASSIGN_OR_RETURN(const std::string platform, ReadFile(take("PROCTOR_SLICE")));
+  ASSIGN_OR_RETURN(step.platform, PlatformFromJson(platform));
+
+  settings.source_root = FindSourceRoot(spec_path, step.spec.build_file);
+  settings.scratch_parent = ValueOf(environment, "TEST_TMPDIR");
+  settings.out = fs::absolute(environment.contains("TEST_UNDECLARED_OUTPUTS_DIR")
+                                  ? environment["TEST_UNDECLARED_OUTPUTS_DIR"]
+                                  : ".");
+  settings.filter = take("TESTBRIDGE_TEST_ONLY");
+  if (settings.filter == step.spec.label) settings.filter.clear();
+  settings.fail_fast = take("TESTBRIDGE_TEST_RUNNER_FAIL_FAST") == "1";
+  settings.shard_index = std::atoi(take("TEST_SHARD_INDEX").c_str());
+  settings.shard_count = std::atoi(take("TEST_TOTAL_SHARDS").c_str());
+  settings.interactive = settings.debugging =
+      environment.contains("BUILD_WORKING_DIRECTORY") &&
+      (isatty(STDIN_FILENO) ||
+       std::ranges::count(arguments, "--pdb") + std::ranges::count(arguments, "--trace") > 0);
+  if (!settings.debugging)
+    settings.deadline = InnerDeadline(std::atof(ValueOf(environment, "TEST_TIMEOUT").c_str()));
+  settings.arguments = std::move(arguments);
+  for (const char* name : {"GTEST_SHARD_INDEX", "GTEST_TOTAL_SHARDS", "GTEST_SHARD_STATUS_FILE",
+                           "TEST_PREMATURE_EXIT_FILE", "XML_OUTPUT_FILE"}) {
+    take(name);
+  }
+  environment.emplace("HOME", settings.scratch_parent);
+  settings.caller = std::move(environment);
+  return step;
+}
+
+void DescribeBazelRepeat(const Step& step, StepFacts& facts) {
+  const std::string& platform = step.platform.name;
+  facts.repeat = Cat(platform.empty() ? "" : Cat("PLATFORM=", QuoteWord(platform), " "),
+                     "bazel test ", QuoteWord(step.spec.label));
+  if (step.spec.framework != Framework::kCommand) facts.repeat_filter = "--test_filter=";
+}
+
+}  // namespace proctor

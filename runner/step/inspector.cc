@@ -1,0 +1,82 @@
+#include "runner/step/inspector.h"
+
+#include "runner/base/bounded_text.h"
+#include "runner/base/text.h"
+#include "runner/step/sanitizer.h"
+
+namespace proctor {
+namespace {
+
+constexpr size_t kBudgetOfFailures = 8 << 20;
+constexpr size_t kBudgetOfTheRest = 2 << 20;
+constexpr size_t kLongestMessage = 4 << 10;
+constexpr size_t kLongestText = 128 << 10;
+constexpr size_t kLongestTextPastTheBudget = 512;
+
+}  // namespace
+
+bool Inspector::HasFatalMessage(const Try& result) {
+  if (!fatal_messages_) {
+    std::string any = "[^\\s\\S]";
+    for (const std::string& pattern : step_.platform.fatal_patterns)
+      Append(any, "|(?:", pattern, ")");
+    fatal_messages_ = std::make_unique<RE2>(any, RE2::Quiet);
+  }
+  const Detail& detail = result.detail;
+  // A Python traceback quotes the test's source, which may merely mention such a message.
+  return RE2::PartialMatch(
+      Cat(detail.message, "\n", result.exception.empty() ? detail.text : result.exception, "\n",
+          result.output, result.error_output),
+      *fatal_messages_);
+}
+
+bool Inspector::Examine(Try& result) {
+  const bool has_fault = !result.device_fault.empty();
+  if (!step_.spec.sanitizer.empty()) {
+    if (std::optional<Detail> finding = FindSanitizerFinding(result.output + result.detail.text)) {
+      finding->text = Cat(result.detail.text, finding->text);
+      result.outcome = Outcome::kFailed;
+      result.detail = *std::move(finding);
+    }
+  }
+  if (has_fault && !IsRed(result.outcome)) {
+    result.outcome = Outcome::kFailed;
+    result.detail = {
+        "device-fault", result.device_fault,
+        Cat(result.device_fault,
+            "\nThe case ended without waiting for the work that it had started on the device.")};
+  }
+  const bool is_poisoned = has_fault || (IsRed(result.outcome) && HasFatalMessage(result));
+  Trim(result);
+  return is_poisoned;
+}
+
+void Inspector::Trim(Try& result) {
+  const bool is_red = IsRed(result.outcome);
+  size_t& kept = is_red ? kept_of_failures_ : kept_of_the_rest_;
+  const bool is_spent = kept > (is_red ? kBudgetOfFailures : kBudgetOfTheRest);
+  const auto cut = [&](std::string& text, size_t limit) {
+    if (text.size() > limit) KeepHeadAndTail(text, limit).swap(text);
+    kept += text.size();
+  };
+  cut(result.detail.message, is_spent ? kLongestTextPastTheBudget : kLongestMessage);
+  if (step_.spec.expect_error.empty()) std::string().swap(result.exception);
+  for (std::string* text : {&result.detail.text, &result.output, &result.error_output}) {
+    cut(*text, !is_spent ? kLongestText : is_red ? kLongestTextPastTheBudget : 0);
+  }
+}
+
+std::string Inspector::HintFrom(const std::string& output) {
+  if (Contains(output, "No module named pytest")) {
+    return ": this Python has no pytest; install it, or name another Python in $PROCTOR_PYTHON or "
+           "`interpreter`";
+  }
+  std::string_view last_error;
+  for (const std::string_view line : Split(output, '\n')) {
+    if (Contains(Lower(line), "error") && !Contains(line, "Fatal Python"))
+      last_error = proctor::Trim(line);
+  }
+  return last_error.empty() ? "" : Cat(": ", last_error.substr(0, 300));
+}
+
+}  // namespace proctor

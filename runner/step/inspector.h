@@ -1,0 +1,36 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "re2/re2.h"
+#include "runner/framework/events.h"
+#include "runner/step/step.h"
+
+namespace proctor {
+
+// Looks over each try as it comes in, for what its framework cannot know.
+class Inspector {
+ public:
+  explicit Inspector(const Step& step) : step_(step) {}
+
+  // Fails a try that has a device fault or a sanitizer's finding, and trims it. Returns whether its
+  // process must be replaced.
+  bool Examine(Try& result);
+
+  // Cuts texts harder as the step's total grows, so that memory stays bounded.
+  void Trim(Try& result);
+
+  // For a framework that ended early: the telling line of its output, with any known remedy.
+  static std::string HintFrom(const std::string& output);
+
+ private:
+  bool HasFatalMessage(const Try& result);
+
+  const Step& step_;
+  std::unique_ptr<RE2> fatal_messages_;
+  size_t kept_of_failures_ = 0;
+  size_t kept_of_the_rest_ = 0;
+};
+
+}  // namespace proctor

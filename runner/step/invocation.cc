@@ -1,0 +1,72 @@
+#include "runner/step/invocation.h"
+
+#include <algorithm>
+
+#include "runner/base/status.h"
+#include "runner/step/python_invocation.h"
+#include "runner/step/sanitizer.h"
+
+namespace proctor {
+namespace {
+
+// torchrun expects a script, and is given a whole command.
+void AdaptTorchrun(std::vector<std::string>& launcher, const std::vector<std::string>& command) {
+  const auto has = [&](std::initializer_list<std::string_view> names) {
+    return std::ranges::any_of(launcher, [&](const std::string& word) {
+      return std::ranges::count(names, fs::path(word).filename().string()) > 0;
+    });
+  };
+  if (has({"torchrun", "torch.distributed.run"}) && !has({"--no-python", "--no_python"}) &&
+      !command.front().ends_with(".py") && launcher.back() != "-m") {
+    launcher.push_back("--no-python");
+  }
+}
+
+absl::Status AddOverrideFlags(const Step& step, const StepVariables& variables,
+                              std::vector<std::string>& flags) {
+  for (const Override& change : step.platform.overrides) {
+    ASSIGN_OR_RETURN(const auto more,
+                     variables.ExpandWords(change.flags, variables.InPlatform("flags")));
+    flags.insert(flags.end(), more.begin(), more.end());
+    // Only a step that runs `proctor numerics` or `proctor compare` has tolerances.
+    const std::vector<std::string>& command = step.spec.command;
+    if (step.spec.framework != Framework::kTool || std::ranges::count(command, "manifest") > 0)
+      continue;
+    if (!change.atol.empty()) flags.push_back("--atol=" + change.atol);
+    if (!change.rtol.empty()) flags.push_back("--rtol=" + change.rtol);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<Invocation> BuildInvocation(const Step& step, const fs::path& scratch,
+                                           StepVariables& variables, Supervisor& supervisor) {
+  const StepSpec& spec = step.spec;
+  Invocation invocation{
+      .framework = spec.framework, .scratch = scratch, .interactive = step.settings.interactive};
+  ASSIGN_OR_RETURN(invocation.launcher,
+                   variables.ExpandWords(spec.launcher, variables.InStep("launcher")));
+  ASSIGN_OR_RETURN(invocation.command,
+                   variables.ExpandWords(spec.command, variables.InStep("command")));
+  ASSIGN_OR_RETURN(invocation.flags, variables.ExpandWords(spec.flags, variables.InStep("flags")));
+  RETURN_IF_ERROR(AddOverrideFlags(step, variables, invocation.flags));
+  invocation.flags.insert(invocation.flags.end(), step.settings.arguments.begin(),
+                          step.settings.arguments.end());
+  ASSIGN_OR_RETURN(invocation.cwd, variables.ExpandPath(spec.cwd, variables.InStep("cwd")));
+  if (std::error_code ignored; !fs::is_directory(invocation.cwd, ignored)) {
+    return Error(
+        "`cwd` is ", invocation.cwd,
+        ", which is no folder; under Bazel a folder exists only if `data` has a file in it");
+  }
+  invocation.environment = variables.environment();
+  invocation.environment["PWD"] = (fs::path(invocation.cwd) / "").parent_path();
+  for (const std::string& name : spec.unset_env) invocation.environment.erase(name);
+  RETURN_IF_ERROR(AddPython(step, variables, supervisor, invocation));
+  if (invocation.command.empty()) return Error("the command is empty; name a program");
+  AdaptTorchrun(invocation.launcher, invocation.command);
+  if (!spec.sanitizer.empty()) RETURN_IF_ERROR(AddSanitizer(spec.sanitizer, invocation));
+  return invocation;
+}
+
+}  // namespace proctor

@@ -1,0 +1,182 @@
+#include "runner/step/judge.h"
+
+#include <algorithm>
+
+#include "re2/re2.h"
+#include "runner/base/status.h"
+#include "runner/device/arch.h"
+
+namespace proctor {
+namespace {
+
+constexpr int kRetriesOfAFlakyCase = 2;
+// A case may be on the list because it hangs.
+constexpr double kTimeoutOfASkippedCase = 60;
+constexpr char kExpectedErrorType[] = "expected-error";
+
+std::string ErrorRegex(const std::string& expected) {
+  return expected.starts_with("re:") ? expected.substr(3) : RE2::QuoteMeta(expected);
+}
+
+SkipRecord RecordOf(const SkipMatch& match) {
+  return {match.pattern->text, match.skip->reason, match.skip->issue, match.skip->until};
+}
+
+std::string WholeText(const Detail& detail) {
+  return Contains(detail.text, detail.message) ? detail.text
+                                               : Cat(detail.message, "\n", detail.text);
+}
+
+bool IsExcused(const Case& result) {
+  return result.skip.has_value() || result.outcome == Outcome::kCancelled ||
+         (result.outcome == Outcome::kSkipped && Contains(Lower(result.detail.message), "arch"));
+}
+
+}  // namespace
+
+Case StepCase(const StepSpec& spec, const std::string& name, Outcome outcome, Detail detail) {
+  return {spec.label, spec.label, name, 0, outcome, std::move(detail)};
+}
+
+absl::StatusOr<std::unique_ptr<Judge>> Judge::Create(const Step& step, const std::string& arch) {
+  std::vector<Skip> skips;
+  for (const Skip& skip : step.platform.skips) {
+    const absl::StatusOr<bool> holds = ArchMatches(arch, skip.archs);
+    if (!holds.ok()) return Error(step.platform.file, ": in `archs`: ", holds.status().message());
+    if (*holds) skips.push_back(skip);
+  }
+  const std::string& expected = step.spec.expect_error;
+  ASSIGN_OR_RETURN(const bool is_on_arch, ArchMatches(arch, step.spec.expect_error_archs));
+  if (expected.starts_with("re:")) {
+    const RE2 regex(ErrorRegex(expected), RE2::Quiet);
+    if (!regex.ok())
+      return Error("`expect_error` is a bad pattern: ", regex.error(), "; use RE2's syntax");
+  }
+  return std::unique_ptr<Judge>(new Judge(step, std::move(skips), !expected.empty() && is_on_arch));
+}
+
+std::optional<SkipMatch> Judge::Match(const CaseName& name) const {
+  const std::optional<SkipMatch> match = matcher_.Strongest(step_.spec.label, name.id);
+  return match || name.alias.empty() ? match : matcher_.Strongest(step_.spec.label, name.alias);
+}
+
+int Judge::Retries(const std::optional<SkipMatch>& match) const {
+  int retries = step_.spec.retries;
+  for (const Override& change : step_.platform.overrides) {
+    if (change.retries >= 0) retries = change.retries;
+  }
+  return match && match->skip->expect == Expect::kFlaky ? std::max(retries, kRetriesOfAFlakyCase)
+                                                        : retries;
+}
+
+double Judge::CaseTimeout(bool is_skipped) const {
+  double timeout = step_.spec.case_timeout;
+  for (const Override& change : step_.platform.overrides) {
+    if (change.case_timeout >= 0) timeout = change.case_timeout;
+  }
+  if (step_.settings.debugging) return 0;
+  return timeout == 0 && is_skipped ? kTimeoutOfASkippedCase : timeout;
+}
+
+Case Judge::Skipped(const CaseName& name, const SkipMatch& match) const {
+  return {.id = name.id,
+          .classname = name.classname,
+          .name = name.name,
+          .outcome = Outcome::kPlatformSkip,
+          .detail = {"", Cat("Platform ", step_.platform.title, ": ", match.skip->reason)},
+          .skip = RecordOf(match)};
+}
+
+bool Judge::IsTheExpectedError(const Try& result) const {
+  if (!expects_error_ || !IsRed(result.outcome) || result.outcome == Outcome::kNotRun) return false;
+  const std::string regex = ErrorRegex(step_.spec.expect_error);
+  if (!result.exception.empty())
+    return RE2::FullMatch(result.exception, RE2(Cat("(?s)", regex), RE2::Quiet));
+  // With no exception to go by, it must stand as whole lines of the output.
+  return RE2::PartialMatch(Cat(result.detail.text, "\n", result.output),
+                           RE2(Cat("(?m)^(?:", regex, ")\r?$"), RE2::Quiet));
+}
+
+bool Judge::IsRedVerdict(const std::optional<SkipMatch>& match, const Try& result) const {
+  return IsRed(result.outcome) && !IsTheExpectedError(result) &&
+         (!match || match->skip->expect == Expect::kFlaky);
+}
+
+Case Judge::Verdict(const CaseName& name, const std::optional<SkipMatch>& match, Try result) const {
+  if (IsTheExpectedError(result)) {
+    result.output += WholeText(result.detail);
+    result.outcome = Outcome::kPassed;
+    result.detail = {kExpectedErrorType};
+  } else if (expects_error_ && IsRed(result.outcome) && result.outcome != Outcome::kNotRun) {
+    result.detail.message =
+        Cat("expected the error \"", step_.spec.expect_error,
+            "\", but got: ", result.exception.empty() ? result.detail.message : result.exception);
+  }
+  Case verdict{name.id,
+               name.classname,
+               name.name,
+               result.seconds,
+               result.outcome,
+               std::move(result.detail),
+               std::move(result.output),
+               std::move(result.error_output)};
+  if (!match || match->skip->expect == Expect::kFlaky) return verdict;
+  const Case skipped = Skipped(name, *match);
+  if (Skips(match)) {
+    verdict.skip = skipped.skip;
+    verdict.skip->trial = std::exchange(verdict.outcome, Outcome::kPlatformSkip);
+    verdict.detail = {"", skipped.detail.message, WholeText(verdict.detail)};
+  } else if (verdict.outcome == Outcome::kPassed) {
+    verdict.outcome = Outcome::kFailed;
+    verdict.detail = {"unexpected-pass", Cat("it passed, but ", step_.platform.file,
+                                             " expects it to fail (", match->skip->reason,
+                                             "); remove or narrow \"", match->pattern->text, "\"")};
+  } else if (verdict.outcome == Outcome::kFailed || verdict.outcome == Outcome::kError) {
+    verdict.skip = skipped.skip;
+    verdict.outcome = Outcome::kExpectedFailure;
+    verdict.detail = {"", skipped.detail.message, WholeText(verdict.detail)};
+  }
+  return verdict;
+}
+
+void Judge::Conclude(std::vector<Case>& cases, bool may_be_soft) const {
+  const StepSpec& spec = step_.spec;
+  const auto count = [&](auto predicate) { return std::ranges::count_if(cases, predicate); };
+  const auto add = [&](const std::string& name, Outcome outcome, const std::string& message) {
+    cases.push_back(StepCase(spec, name, outcome, {"", message}));
+  };
+  const bool is_whole = step_.settings.filter.empty() && step_.settings.shard_count <= 1 &&
+                        spec.run_skipped != "only";
+  const bool is_red = count([](const Case& result) { return IsRed(result.outcome); }) > 0;
+  const auto passed = count([](const Case& result) { return result.outcome == Outcome::kPassed; });
+  const auto excused = count(IsExcused);
+  const bool hides_a_file =
+      count([](const Case& result) { return result.skip && result.id.ends_with(".py"); }) > 0;
+  bool saw_the_error = false;
+  for (Case& result : cases) {
+    if (result.detail.type != kExpectedErrorType) continue;
+    saw_the_error = true;
+    result.detail = {};
+  }
+  if (is_whole && cases.empty()) {
+    add("collection", Outcome::kError,
+        "the step collected no cases; check its files, their names and its flags");
+    return;
+  }
+  if (is_whole && !is_red && expects_error_ && !saw_the_error && excused == 0) {
+    add("expect_error", Outcome::kFailed,
+        Cat("expected the error \"", spec.expect_error, "\", but none came"));
+  } else if (is_whole && !is_red && passed + excused < spec.min_passed && !hides_a_file) {
+    add("min_passed", Outcome::kFailed,
+        Cat(Count(passed, "case"), " passed, and `min_passed` is ", spec.min_passed,
+            "; see why the others were skipped or not collected"));
+  }
+  if (!spec.soft || !may_be_soft) return;
+  for (Case& result : cases) {
+    if (!IsRed(result.outcome)) continue;
+    result.outcome = Outcome::kSoftFailure;
+    result.detail.type.clear();
+  }
+}
+
+}  // namespace proctor

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "runner/framework/events.h"
+#include "runner/platform/matcher.h"
+#include "runner/step/step.h"
+
+namespace proctor {
+
+// Holds what cases did against what the step and the platform expect of them.
+class Judge {
+ public:
+  // Entries with `archs` hold only on such a device; `arch` is empty if there is none.
+  static absl::StatusOr<std::unique_ptr<Judge>> Create(const Step& step, const std::string& arch);
+
+  // The entry for a case; with an empty id, for the step itself.
+  std::optional<SkipMatch> Match(const CaseName& name) const;
+  static bool Skips(const std::optional<SkipMatch>& match) {
+    return match && match->skip->expect == Expect::kSkip;
+  }
+  // Whether the case is left out. If skipped cases are run, none is.
+  bool Excludes(const std::optional<SkipMatch>& match) const {
+    return Skips(match) && step_.spec.run_skipped.empty();
+  }
+
+  int Retries(const std::optional<SkipMatch>& match) const;
+  // In seconds; 0 is none.
+  double CaseTimeout(bool is_skipped) const;
+
+  Case Skipped(const CaseName& name, const SkipMatch& match) const;
+  Case Verdict(const CaseName& name, const std::optional<SkipMatch>& match, Try result) const;
+  bool IsRedVerdict(const std::optional<SkipMatch>& match, const Try& result) const;
+
+  // What needs all cases: `expect_error`, `min_passed`, an empty step, and `soft`.
+  void Conclude(std::vector<Case>& cases, bool may_be_soft) const;
+
+ private:
+  Judge(const Step& step, std::vector<Skip> skips, bool expects_error)
+      : step_(step), skips_(std::move(skips)), matcher_(skips_), expects_error_(expects_error) {}
+  bool IsTheExpectedError(const Try& result) const;
+
+  const Step& step_;
+  std::vector<Skip> skips_;
+  SkipMatcher matcher_;
+  bool expects_error_;
+};
+
+// A result of the step itself, and of none of its cases.
+Case StepCase(const StepSpec& spec, const std::string& name, Outcome outcome, Detail detail);
+
+}  // namespace proctor

@@ -1,0 +1,46 @@
+#include "runner/step/reach.h"
+
+#include <algorithm>
+
+#include "runner/base/file.h"
+#include "runner/base/text.h"
+
+namespace proctor {
+namespace {
+
+bool MayNameTests(const std::string& flag) {
+  return flag == "--pyargs" || flag == "discover" ||
+         (!flag.starts_with('-') && flag.find_first_of("./$") != flag.npos);
+}
+
+}  // namespace
+
+std::optional<std::vector<std::string>> KnownPaths(const StepSpec& spec) {
+  if (!IsPython(spec.framework) || std::ranges::any_of(spec.flags, MayNameTests))
+    return std::nullopt;
+  if (!spec.srcs.empty() && !spec.root.empty()) return std::nullopt;
+  std::vector<std::string> paths = spec.srcs;
+  const std::string root = spec.root.ends_with('/') ? spec.root : spec.root + "/";
+  for (const std::string& path : spec.paths) {
+    if (spec.root.empty() || !path.starts_with(root)) return std::nullopt;
+    std::string below = fs::path(path.substr(root.size())).lexically_normal();
+    if (below.ends_with('/')) below.pop_back();
+    if (below.empty() || below.starts_with('.') || below.find_first_of("$*?[:") != below.npos)
+      return std::nullopt;
+    paths.push_back(below);
+  }
+  if (paths.empty()) return std::nullopt;
+  return paths;
+}
+
+StepReach ReachOf(const StepSpec& spec) {
+  using enum StepReach::Ids;
+  if (spec.framework == Framework::kCommand)
+    return {spec.label, spec.junit.empty() ? kNone : kReported};
+  if (spec.framework == Framework::kGtest) return {spec.label, kGoogleTest};
+  if (spec.framework == Framework::kTool) return {spec.label, kPaths, {spec.label}};
+  const std::optional<std::vector<std::string>> paths = KnownPaths(spec);
+  return paths ? StepReach{spec.label, kPaths, *paths} : StepReach{spec.label, kAny};
+}
+
+}  // namespace proctor

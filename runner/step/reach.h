@@ -1,0 +1,17 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "runner/platform/slice.h"
+#include "runner/spec/step_spec.h"
+
+namespace proctor {
+
+// The ids of the files and folders that a Python step runs, if the spec alone tells.
+std::optional<std::vector<std::string>> KnownPaths(const StepSpec& spec);
+
+StepReach ReachOf(const StepSpec& spec);
+
+}  // namespace proctor

@@ -1,0 +1,120 @@
+#include "runner/step/run_cases.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_join.h"
+#include "runner/base/status.h"
+#include "runner/framework/gtest_adapter.h"
+#include "runner/framework/python_adapter.h"
+#include "runner/step/round.h"
+
+namespace proctor {
+namespace {
+
+constexpr int kMostIdleLaunches = 3;
+// A broken fixture crashes each case that uses it.
+constexpr int kMostSetUpCrashesInAClass = 10;
+constexpr int kMostSetUpCrashes = 50;
+
+// Gives up on cases when launching again leads nowhere.
+class RestartPolicy {
+ public:
+  explicit RestartPolicy(Ledger& ledger) : ledger_(ledger) {}
+
+  bool ShouldLaunchAgain(const Round::Summary& round) {
+    if (!ledger_.has_collected()) return round.blamed_file;
+    if (round.reached_max_failures)
+      ledger_.Abandon(Outcome::kCancelled, "the step stops at a failure");
+    const bool made_progress = round.finished > 0 || round.blamed_case || round.blamed_file;
+    idle_launches_ = made_progress ? 0 : idle_launches_ + 1;
+    if (idle_launches_ == kMostIdleLaunches) {
+      ledger_.Abandon(Outcome::kNotRun, Cat(kMostIdleLaunches,
+                                            " launches in a row did not reach it; see the log. Its "
+                                            "id must be the same in each process"));
+    }
+    if (round.finished > 0 || !round.blamed_set_up) set_up_crashes_.clear();
+    if (round.blamed_set_up) NoteSetUpCrash(ledger_.name(*round.blamed_case).classname);
+    return !ledger_.NextBatch().empty();
+  }
+
+ private:
+  void NoteSetUpCrash(const std::string& classname) {
+    set_up_crashes_.push_back(classname);
+    const auto why = [](int crashes) {
+      return Cat("the ", crashes, " cases before it all crashed or hung in a fixture");
+    };
+    if (set_up_crashes_.size() == kMostSetUpCrashes)
+      ledger_.Abandon(Outcome::kNotRun, why(kMostSetUpCrashes));
+    if (std::ranges::count(set_up_crashes_, classname) == kMostSetUpCrashesInAClass) {
+      ledger_.Abandon(Outcome::kNotRun, why(kMostSetUpCrashesInAClass), classname);
+    }
+  }
+
+  Ledger& ledger_;
+  int idle_launches_ = 0;
+  std::vector<std::string> set_up_crashes_;
+};
+
+absl::StatusOr<std::unique_ptr<Adapter>> MakeAdapter(Invocation invocation,
+                                                     Supervisor& supervisor) {
+  if (IsPython(invocation.framework)) return MakePythonAdapter(std::move(invocation), supervisor);
+  const bool may_use_cuda = access("/dev/nvidiactl", F_OK) == 0 ||
+                            invocation.environment.contains("PROCTOR_DEVICE_COUNT");
+  return MakeGtestAdapter(std::move(invocation), supervisor, may_use_cuda);
+}
+
+// Bazel would not run the step again if one of these changed.
+void WarnOfUndeclaredImports(const RunSettings& settings, const std::vector<std::string>& imported,
+                             Suite& suite) {
+  std::vector<std::string> undeclared;
+  for (const std::string& file : imported) {
+    const fs::path relative = fs::path(file).lexically_relative(settings.source_root);
+    std::error_code ignored;
+    if (!Contains(file, "/site-packages/") && !fs::exists(settings.workspace / relative, ignored))
+      undeclared.push_back(relative);
+  }
+  if (undeclared.empty()) return;
+  std::sort(undeclared.begin(), undeclared.end());
+  suite.step.warnings.push_back(
+      Cat("it imported files of the workspace that it does not declare; add them to `data`: ",
+          absl::StrJoin(undeclared, ", ")));
+}
+
+}  // namespace
+
+absl::Status RunCases(const Step& step, const Judge& judge, Invocation invocation,
+                      Supervisor& supervisor, Suite& suite) {
+  ASSIGN_OR_RETURN(const std::unique_ptr<Adapter> adapter,
+                   MakeAdapter(std::move(invocation), supervisor));
+  Ledger ledger(step, judge, supervisor);
+  Inspector inspector(step);
+  RestartPolicy policy(ledger);
+  std::vector<std::string> imported;
+  absl::StatusOr<Round::Summary> round;
+  bool lacks_own_account = false;
+  while ((round = Round(step, judge, inspector, ledger, *adapter, supervisor).Run()).ok()) {
+    lacks_own_account |= round->cut_short;
+    if (!round->imported_sources.empty()) imported = round->imported_sources;
+    for (const std::string& warning : round->warnings) {
+      if (std::ranges::count(suite.step.warnings, warning) == 0)
+        suite.step.warnings.push_back(warning);
+    }
+    if (!supervisor.StopReason().empty() || !policy.ShouldLaunchAgain(*round)) break;
+    if (!step.spec.isolate) supervisor.Say("[RESUME] Going on in a new process");
+  }
+  ledger.Abandon(Outcome::kNotRun,
+                 round.ok() ? supervisor.StopReason() : MessageOf(round.status()));
+  WarnOfUndeclaredImports(step.settings, imported, suite);
+  suite.step.partial |= ledger.left_cases_out();
+  suite.cases = ledger.TakeCases();
+  // pytest prints its tracebacks last, so a crash takes them along.
+  for (const Case& result : suite.cases) {
+    if (lacks_own_account && step.spec.framework == Framework::kPytest &&
+        result.outcome == Outcome::kFailed) {
+      supervisor.Say(Cat("[FAIL] ", result.id, "\n", result.detail.text));
+    }
+  }
+  return round.status();
+}
+
+}  // namespace proctor

@@ -1,0 +1,192 @@
+#include "runner/step/run_command.h"
+
+#include <algorithm>
+#include <map>
+
+#include "runner/base/status.h"
+#include "runner/junit/reader.h"
+#include "runner/platform/pattern.h"
+#include "runner/platform/slice.h"
+#include "runner/step/filter.h"
+#include "runner/step/inspector.h"
+#include "runner/step/to_completion.h"
+
+namespace proctor {
+namespace {
+
+// Finds the first line of a stream that matches `skip_pattern`.
+class SkipWatch {
+ public:
+  explicit SkipWatch(const std::string& pattern)
+      : regex_(Cat("(?m)(^.*?(?:", pattern, ").*)"), RE2::Quiet) {}
+
+  const RE2& regex() const { return regex_; }
+  const std::optional<std::string>& line() const { return line_; }
+
+  void Read(std::string_view piece) {
+    if (line_) return;
+    unfinished_ += piece;
+    if (std::string line; RE2::PartialMatch(unfinished_, regex_, &line))
+      line_ = Trim(line.substr(0, 1000));
+    unfinished_.erase(0, std::max(unfinished_.rfind('\n') + 1,
+                                  unfinished_.size() - std::min<size_t>(unfinished_.size(), 4096)));
+  }
+
+ private:
+  RE2 regex_;
+  std::string unfinished_;
+  std::optional<std::string> line_;
+};
+
+using ReportTimes = std::map<std::string, fs::file_time_type>;
+
+ReportTimes FindReports(const std::vector<std::string>& globs) {
+  ReportTimes reports;
+  std::error_code ignored;
+  for (const std::string& glob : globs) {
+    for (const std::string& path : fs::exists(glob, ignored) ? std::vector{glob} : Glob(glob)) {
+      reports[path] = fs::last_write_time(path, ignored);
+    }
+  }
+  return reports;
+}
+
+class CommandRun {
+ public:
+  CommandRun(const Step& step, const Judge& judge, Invocation invocation,
+             std::vector<std::string> globs, Supervisor& supervisor)
+      : step_(step),
+        judge_(judge),
+        invocation_(std::move(invocation)),
+        globs_(std::move(globs)),
+        supervisor_(supervisor),
+        inspector_(step) {
+    must_report_ = !globs_.empty() || IsTool();
+    own_report_ = invocation_.scratch / "report.xml";
+    invocation_.environment[IsTool() ? "PROCTOR_TOOL_REPORT" : "XML_OUTPUT_FILE"] = own_report_;
+    if (globs_.empty()) globs_ = {own_report_};
+  }
+
+  absl::StatusOr<std::vector<Case>> Once() {
+    const StepSpec& spec = step_.spec;
+    unlink(own_report_.c_str());
+    const ReportTimes stale = FindReports(globs_);
+    std::optional<SkipWatch> watch;
+    if (!spec.skip_pattern.empty() && !watch.emplace(spec.skip_pattern).regex().ok()) {
+      return Error("`skip_pattern` is a bad pattern: ", RE2(spec.skip_pattern, RE2::Quiet).error(),
+                   "; use RE2's syntax");
+    }
+    const std::optional<SkipMatch> match = judge_.Match({});
+    ASSIGN_OR_RETURN(Completed completed, RunToCompletion(supervisor_, invocation_.ToLaunch(),
+                                                          judge_.CaseTimeout(Judge::Skips(match)),
+                                                          [&](std::string_view piece) {
+                                                            if (watch) watch->Read(piece);
+                                                          }));
+    supervisor_.KillProcesses();
+
+    Try whole{Outcome::kPassed, completed.seconds};
+    (completed.ok ? whole.output : whole.detail.text) = std::move(completed.output);
+    if (!completed.ok) {
+      whole.outcome = completed.exited ? Outcome::kFailed : Outcome::kError;
+      whole.detail.message =
+          Cat("the command ", completed.ending, Inspector::HintFrom(whole.detail.text));
+    }
+    inspector_.Examine(whole);
+    ASSIGN_OR_RETURN(std::vector<Case> cases, ReadReports(stale));
+    if (watch && watch->line() && completed.exited) {
+      whole.outcome = Outcome::kSkipped;
+      whole.detail.message = *watch->line();
+    } else if (!has_reported_ && must_report_ && completed.ok) {
+      whole.outcome = Outcome::kError;
+      whole.detail.message = Cat("the command wrote no report with a case in it at ",
+                                 globs_.front(), "; correct `junit`");
+    } else if (has_reported_ &&
+               (!IsRed(whole.outcome) || (completed.exited && has_reported_red_))) {
+      return cases;
+    }
+    cases.push_back(
+        judge_.Verdict({spec.label, "", spec.label, spec.label.substr(spec.label.rfind(':') + 1)},
+                       match, std::move(whole)));
+    return cases;
+  }
+
+ private:
+  bool IsTool() const { return step_.spec.framework == Framework::kTool; }
+
+  absl::StatusOr<std::vector<Case>> ReadReports(const ReportTimes& stale) {
+    std::vector<Case> cases;
+    has_reported_ = has_reported_red_ = false;
+    for (const auto& [path, time] : FindReports(globs_)) {
+      if (stale.contains(path) && stale.at(path) == time) continue;
+      for (Suite& suite : ReadJunitFile(path)) {
+        for (Case& reported : suite.cases) RETURN_IF_ERROR(Take(std::move(reported), cases));
+      }
+    }
+    return cases;
+  }
+
+  absl::Status Take(Case reported, std::vector<Case>& cases) {
+    has_reported_ = true;
+    has_reported_red_ |= IsRed(reported.outcome);
+    const std::string& label = step_.spec.label;
+    CaseName name{reported.id, "", reported.classname, reported.name};
+    if (name.id.empty())
+      name.id = IsTool() ? Cat(label, "::", name.name) : Cat(name.classname, ".", name.name);
+    const std::optional<SkipMatch> match = judge_.Match(name);
+    if (judge_.Excludes(match) && !IsTool())
+      return CannotEnforce(step_.platform, match->pattern->text, label);
+    if (IsTool() && !FilterTouches(step_, name.id)) return absl::OkStatus();
+    if (step_.spec.run_skipped == "only" && !Judge::Skips(match)) return absl::OkStatus();
+    Try result{reported.outcome,           reported.seconds,
+               std::move(reported.detail), "",
+               std::move(reported.output), std::move(reported.error_output)};
+    cases.push_back(judge_.Excludes(match) ? judge_.Skipped(name, *match)
+                                           : judge_.Verdict(name, match, std::move(result)));
+    cases.back().earlier_attempts = std::move(reported.earlier_attempts);
+    return absl::OkStatus();
+  }
+
+  const Step& step_;
+  const Judge& judge_;
+  Invocation invocation_;
+  std::vector<std::string> globs_;
+  Supervisor& supervisor_;
+  Inspector inspector_;
+  std::string own_report_;
+  bool must_report_ = false;
+  bool has_reported_ = false;
+  bool has_reported_red_ = false;
+};
+
+void CarryAttemptsOver(std::vector<Case>& earlier, std::vector<Case>& later) {
+  std::map<std::string, Case*> by_id;
+  for (Case& result : later) by_id[result.id] = &result;
+  for (Case& result : earlier) {
+    if (IsRed(result.outcome))
+      result.earlier_attempts.push_back({result.outcome, result.detail, result.output});
+    if (by_id.contains(result.id))
+      by_id[result.id]->earlier_attempts = std::move(result.earlier_attempts);
+  }
+}
+
+}  // namespace
+
+absl::Status RunCommand(const Step& step, const Judge& judge, Invocation invocation,
+                        const std::vector<std::string>& report_globs, Supervisor& supervisor,
+                        Suite& suite) {
+  const bool is_one_case = step.spec.framework == Framework::kCommand && report_globs.empty();
+  if (is_one_case && !FilterTouches(step, step.spec.label)) return absl::OkStatus();
+  CommandRun run(step, judge, std::move(invocation), report_globs, supervisor);
+  for (int tries = 0;; ++tries) {
+    ASSIGN_OR_RETURN(std::vector<Case> cases, run.Once());
+    CarryAttemptsOver(suite.cases, cases);
+    suite.cases = std::move(cases);
+    const bool may_retry = std::ranges::any_of(suite.cases, [&](const Case& result) {
+      return IsRed(result.outcome) && tries < judge.Retries(judge.Match({result.id}));
+    });
+    if (!may_retry || !supervisor.StopReason().empty()) return absl::OkStatus();
+    supervisor.Say(Cat("[RETRY] ", step.spec.label));
+  }
+}
+
+}  // namespace proctor

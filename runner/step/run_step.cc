@@ -1,0 +1,240 @@
+#include "runner/step/run_step.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_join.h"
+#include "absl/time/clock.h"
+#include "runner/base/shell_words.h"
+#include "runner/base/status.h"
+#include "runner/device/grant.h"
+#include "runner/step/filter.h"
+#include "runner/step/invocation.h"
+#include "runner/step/ledger.h"
+#include "runner/step/prepare.h"
+#include "runner/step/reach.h"
+#include "runner/step/run_cases.h"
+#include "runner/step/run_command.h"
+
+namespace proctor {
+namespace {
+
+constexpr size_t kMostFailuresInTheLog = 50;
+
+class StepRun {
+ public:
+  StepRun(const Step& step, Suite& suite)
+      : step_(step), spec_(step.spec), suite_(suite), variables_(step) {}
+
+  // The lease is given up only when no process of the step is left.
+  ~StepRun() { supervisor_.reset(); }
+
+  absl::Status Run() {
+    ASSIGN_OR_RETURN(supervisor_,
+                     Supervisor::Create(step_.settings.log_copy, step_.settings.deadline));
+    ASSIGN_OR_RETURN(judge_, Judge::Create(step_, ""));
+    if (IsSkippedWhole()) return absl::OkStatus();
+    ASSIGN_OR_RETURN(TempFolder scratch, TempFolder::Create(step_.settings.scratch_parent));
+    RETURN_IF_ERROR(ApplyPlatform(scratch_.emplace(std::move(scratch)).path()));
+    RETURN_IF_ERROR(TakeDevices());
+    if (!grant_.skip_reason.empty()) {
+      supervisor_->Say(Cat("[SKIP] ", spec_.label, ": ", grant_.skip_reason));
+      if (step_.settings.shard_index == 0)
+        suite_.cases.push_back(
+            StepCase(spec_, spec_.label, Outcome::kSkipped, {"gate", grant_.skip_reason}));
+      suite_.step.partial = true;
+      return absl::OkStatus();
+    }
+    if (!grant_.arch.empty()) {
+      ASSIGN_OR_RETURN(judge_, Judge::Create(step_, grant_.arch));
+      if (IsSkippedWhole()) return absl::OkStatus();
+    }
+    RETURN_IF_ERROR(ApplyStep());
+    RETURN_IF_ERROR(Execute());
+    const bool could_start = std::ranges::none_of(suite_.cases, [&](const Case& result) {
+      return result.id == spec_.label && result.name == "start" &&
+             spec_.framework != Framework::kCommand;
+    });
+    judge_->Conclude(suite_.cases, could_start && !supervisor_->interrupted());
+    return supervisor_->log_status();
+  }
+
+  void AddError(const absl::Status& status) {
+    const std::string text = MessageOf(status);
+    const bool never_ran = absl::IsDeadlineExceeded(status) || absl::IsCancelled(status);
+    Try result{never_ran ? Outcome::kNotRun : Outcome::kError,
+               0,
+               {"", text.substr(0, text.find('\n')), text}};
+    const CaseName name{spec_.label, "", spec_.label, suite_.cases.empty() ? "start" : "exit"};
+    const std::optional<SkipMatch> match = judge_ ? judge_->Match({}) : std::nullopt;
+    const bool is_trial = Judge::Skips(match) && !spec_.run_skipped.empty();
+    suite_.cases.push_back(is_trial ? judge_->Verdict(name, match, result)
+                                    : StepCase(spec_, name.name, result.outcome, result.detail));
+    suite_.step.partial = true;
+  }
+
+  void LogOutcome() {
+    if (!supervisor_) return;
+    size_t passed = 0, red = 0;
+    for (const Case& result : suite_.cases) {
+      passed += result.outcome == Outcome::kPassed;
+      if (result.outcome == Outcome::kSoftFailure) supervisor_->Say(Cat("[SOFT] ", result.id));
+      if (!IsRed(result.outcome) || ++red > kMostFailuresInTheLog) continue;
+      supervisor_->Say(Cat(result.outcome == Outcome::kFailed ? "[FAIL] " : "[ERROR] ", result.id,
+                           ": ", Split(result.detail.message, '\n').front()));
+    }
+    for (const std::string& warning : suite_.step.warnings)
+      supervisor_->Say(Cat("[WARN] ", warning));
+    supervisor_->Say(Cat("[DONE] ", spec_.label, ": ", passed, " passed, ", red, " failed, ",
+                         suite_.cases.size() - passed - red, " skipped"));
+  }
+
+ private:
+  // Records the skips if so.
+  bool IsSkippedWhole() {
+    const std::vector<std::string> paths = KnownPaths(spec_).value_or(std::vector<std::string>());
+    if (spec_.run_skipped == "only") {
+      return std::ranges::none_of(step_.platform.skips,
+                                  [](const Skip& skip) { return skip.expect == Expect::kSkip; });
+    }
+    const std::vector<std::string> ids = paths.empty() ? std::vector{spec_.label} : paths;
+    const auto match = [&](const std::string& id) {
+      return judge_->Match({paths.empty() ? "" : id});
+    };
+    if (!std::ranges::all_of(ids,
+                             [&](const std::string& id) { return judge_->Excludes(match(id)); }))
+      return false;
+    for (const std::string& id : ids) {
+      Case skipped = SkipWhole(step_, *judge_, id, *match(id), *supervisor_);
+      if (ShardOwns(step_.settings, id)) suite_.cases.push_back(std::move(skipped));
+    }
+    return true;
+  }
+
+  absl::Status ApplyPlatform(const fs::path& scratch) {
+    Environment& environment = variables_.environment();
+    // Those of a step that runs us in turn.
+    for (const char* name : {"PROCTOR_RESTARTED", "PROCTOR_IN_STEP", "PROCTOR_SOURCE_ROOT"})
+      environment.erase(name);
+    environment["PROCTOR_TMP"] = scratch / "tmp";
+    environment["PROCTOR_OUT"] = step_.settings.out;
+    environment["PROCTOR_PLATFORM"] = step_.platform.name;
+    RETURN_IF_ERROR(CreateFolder(scratch / "tmp"));
+    RETURN_IF_ERROR(CreateFolder(step_.settings.out));
+    RETURN_IF_ERROR(SourceScripts(step_.platform.source, variables_.InPlatform("source"),
+                                  step_.settings.workspace, variables_, *supervisor_));
+    return variables_.Assign(step_.platform.env, variables_.InPlatform("env"));
+  }
+
+  absl::Status TakeDevices() {
+    const Platform& platform = step_.platform;
+    const DeviceRequest request{.step = spec_.label,
+                                .devices = spec_.devices,
+                                .device_memory = spec_.device_memory,
+                                .archs = spec_.archs,
+                                .locks = spec_.locks,
+                                .exclusive = spec_.exclusive};
+    const DeviceSettings settings{.vendors = platform.vendors,
+                                  .listed_devices = platform.devices,
+                                  .slots_per_device = platform.slots_per_device};
+    ASSIGN_OR_RETURN(grant_, AcquireDevices(request, settings, variables_.environment(),
+                                            supervisor_->deadline(), supervisor_->signal_fd()));
+    suite_.started = absl::Now();
+    suite_.step.devices = grant_.device_ids;
+    suite_.step.device_model = grant_.device_model;
+    suite_.step.wait_seconds = grant_.wait_seconds;
+    for (const auto& [name, value] : grant_.variables) variables_.environment()[name] = value;
+    return absl::OkStatus();
+  }
+
+  absl::Status ApplyStep() {
+    const Environment leased = variables_.environment();
+    RETURN_IF_ERROR(SourceScripts(spec_.source, variables_.InStep("source"),
+                                  step_.settings.workspace, variables_, *supervisor_));
+    Assignments assigned = spec_.env;
+    RETURN_IF_ERROR(variables_.Assign(spec_.env, variables_.InStep("env")));
+    for (const Override& change : step_.platform.overrides) {
+      RETURN_IF_ERROR(variables_.Assign(change.env, variables_.InPlatform("env")));
+      assigned.insert(assigned.end(), change.env.begin(), change.env.end());
+    }
+    for (const std::string& mask : grant_.masks) {
+      if (ValueOf(leased, mask) != ValueOf(variables_.environment(), mask) ||
+          std::ranges::count(spec_.unset_env, mask) > 0 ||
+          std::ranges::count(assigned, mask, &Assignments::value_type::first) > 0) {
+        return Error("the step leases `devices` and also sets ", mask,
+                     ", so it could use another step's device; remove that from `env` or `source`");
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status Execute() {
+    ASSIGN_OR_RETURN(Invocation invocation,
+                     BuildInvocation(step_, scratch_->path(), variables_, *supervisor_));
+    for (const std::string& line : spec_.setup) {
+      ASSIGN_OR_RETURN(const std::vector<std::string> words,
+                       variables_.ExpandLine(line, variables_.InStep("setup")));
+      supervisor_->Say(Cat("[SETUP] ", line));
+      RETURN_IF_ERROR(RunPreparation(Cat("the setup command `", line, "`"),
+                                     {words, invocation.environment, invocation.cwd},
+                                     *supervisor_));
+    }
+    if (!spec_.setup.empty() || !spec_.source.empty() || !step_.platform.source.empty())
+      supervisor_->KeepRunningProcesses();
+    LogWhatRuns();
+    if (spec_.framework != Framework::kCommand && spec_.framework != Framework::kTool) {
+      return RunCases(step_, *judge_, std::move(invocation), *supervisor_, suite_);
+    }
+    ASSIGN_OR_RETURN(std::vector<std::string> globs,
+                     variables_.ExpandWords(spec_.junit, variables_.InStep("junit")));
+    for (std::string& glob : globs) glob = fs::path(invocation.cwd) / glob;
+    return RunCommand(step_, *judge_, std::move(invocation), globs, *supervisor_, suite_);
+  }
+
+  // As written, since an expanded word may hold a secret.
+  void LogWhatRuns() {
+    std::vector<std::string> paths =
+        KnownPaths(spec_).value_or(spec_.srcs.empty() ? spec_.paths : spec_.srcs);
+    if (paths.empty()) paths = {spec_.label};
+    for (const std::string& path : paths) {
+      if (!judge_->Excludes(judge_->Match({path})))
+        supervisor_->Say(Cat("[RUN] Executing: ", path));
+    }
+  }
+
+  const Step& step_;
+  const StepSpec& spec_;
+  Suite& suite_;
+  StepVariables variables_;
+  std::unique_ptr<Supervisor> supervisor_;
+  std::unique_ptr<Judge> judge_;
+  std::optional<TempFolder> scratch_;
+  Grant grant_;
+};
+
+}  // namespace
+
+Suite RunStep(const Step& step) {
+  Suite suite{.name = step.spec.label, .started = absl::Now()};
+  char host[256] = "";
+  gethostname(host, sizeof host - 1);
+  suite.hostname = host;
+  suite.step = {.label = step.spec.label,
+                .platform = step.platform.name,
+                .category = step.spec.category,
+                .framework = NameOf(step.spec.framework),
+                .shard_index = step.settings.shard_index,
+                .shard_count = step.settings.shard_count,
+                .partial = !step.settings.filter.empty() || step.spec.run_skipped == "only" ||
+                           (!step.spec.build_file.empty() && !step.settings.arguments.empty())};
+  StepRun run(step, suite);
+  if (const absl::Status status = run.Run(); !status.ok()) run.AddError(status);
+  run.LogOutcome();
+  suite.seconds = absl::ToDoubleSeconds(absl::Now() - *suite.started);
+  return suite;
+}
+
+bool HasRedCase(const Suite& suite) {
+  return std::ranges::any_of(suite.cases, [](const Case& result) { return IsRed(result.outcome); });
+}
+
+}  // namespace proctor

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "runner/junit/model.h"
+#include "runner/step/step.h"
+
+namespace proctor {
+
+// Gates the step, leases its devices, builds its environment and runs it. Whatever goes wrong is an
+// error case. The process must have no other children or threads.
+Suite RunStep(const Step& step);
+
+bool HasRedCase(const Suite& suite);
+
+}  // namespace proctor

@@ -1,0 +1,46 @@
+#include "runner/step/sanitizer.h"
+
+#include "runner/base/status.h"
+
+namespace proctor {
+
+absl::Status AddSanitizer(const std::string& tool, Invocation& invocation) {
+  if (tool != "memcheck" && tool != "racecheck" && tool != "initcheck" && tool != "synccheck") {
+    return Error("unknown sanitizer \"", tool,
+                 "\"; write memcheck, racecheck, initcheck or synccheck");
+  }
+  Environment search = invocation.environment;
+  Append(search["PATH"], ":", ValueOf(search, "CUDA_HOME"), "/bin:/usr/local/cuda/bin");
+  const std::optional<std::string> program = FindProgram("compute-sanitizer", search);
+  if (!program)
+    return Error("`sanitizer` needs compute-sanitizer; put the CUDA Toolkit's bin folder on PATH");
+  // Without a limit of 0, it stops printing after 100 findings and later cases would pass. Errors
+  // that the API returns are the program's to handle.
+  invocation.launcher.insert(invocation.launcher.end(),
+                             {*program, "--tool", tool, "--error-exitcode", "97", "--print-limit",
+                              "0", "--report-api-errors", "no", "--show-backtrace", "device",
+                              "--require-cuda-init", "no", "--target-processes", "all"});
+  invocation.environment["PROCTOR_IN_STEP"] = "1";
+  // Inside torch's pooled blocks, an overrun is not out of bounds.
+  invocation.environment.emplace("PYTORCH_NO_CUDA_MEMORY_CACHING", "1");
+  return absl::OkStatus();
+}
+
+std::optional<Detail> FindSanitizerFinding(std::string_view output) {
+  constexpr std::string_view kPrefix = "========= ";
+  std::string_view heading;
+  for (const std::string_view line : Split(output, '\n')) {
+    const size_t at = line.find(kPrefix);
+    if (at == line.npos || (at > 0 && line[at - 1] == '=')) continue;
+    const std::string_view text = line.substr(at + kPrefix.size());
+    if (!text.starts_with(' ')) {
+      heading = text;
+    } else if (!heading.empty() && Contains(text, " at ")) {
+      return Detail{"sanitizer", Cat(Trim(heading), " ", Trim(text)),
+                    std::string(output.substr(heading.data() - kPrefix.size() - output.data()))};
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace proctor

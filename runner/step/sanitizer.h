@@ -1,0 +1,17 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "runner/framework/adapter.h"
+
+namespace proctor {
+
+// Puts compute-sanitizer in front of the command.
+absl::Status AddSanitizer(const std::string& tool, Invocation& invocation);
+
+// The first finding in some output, with its kernel and source line as the message.
+std::optional<Detail> FindSanitizerFinding(std::string_view output);
+
+}  // namespace proctor

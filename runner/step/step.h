@@ -1,0 +1,38 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "absl/time/time.h"
+#include "runner/base/file.h"
+#include "runner/platform/platform.h"
+#include "runner/process/environment.h"
+#include "runner/spec/step_spec.h"
+
+namespace proctor {
+
+// What the caller, Bazel or `proctor run`, decides about one run of a step.
+struct RunSettings {
+  Environment caller;
+  fs::path workspace;
+  fs::path source_root;     // The real workspace, if `workspace` holds only links into it.
+  fs::path scratch_parent;  // Empty: the system's.
+  fs::path out;
+  std::string log_copy;
+  std::vector<std::string> arguments;  // They follow the flags, and are not expanded.
+  std::string filter;
+  int shard_index = 0;
+  int shard_count = 0;
+  bool fail_fast = false;
+  bool interactive = false;
+  bool debugging = false;  // A person may keep a case waiting.
+  absl::Time deadline = absl::InfiniteFuture();
+};
+
+struct Step {
+  StepSpec spec;
+  Platform platform;  // Its slice.
+  RunSettings settings;
+};
+
+}  // namespace proctor

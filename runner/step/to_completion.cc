@@ -1,0 +1,43 @@
+#include "runner/step/to_completion.h"
+
+#include "absl/time/clock.h"
+#include "runner/base/bounded_text.h"
+#include "runner/base/status.h"
+
+namespace proctor {
+
+absl::StatusOr<Completed> RunToCompletion(Supervisor& supervisor, const Launch& launch,
+                                          double timeout,
+                                          const std::function<void(std::string_view)>& watch) {
+  const absl::Time began = absl::Now();
+  const absl::Time limit = timeout > 0 ? began + absl::Seconds(timeout) : absl::InfiniteFuture();
+  RETURN_IF_ERROR(supervisor.Start(launch));
+  BoundedText output;
+  const auto read = [&] {
+    const std::string_view piece = supervisor.ReadOutput();
+    output.Append(piece);
+    if (watch) watch(piece);
+    return !piece.empty();
+  };
+  while (!supervisor.exit_status() && supervisor.StopReason().empty() && absl::Now() < limit) {
+    supervisor.Wait({}, limit);
+    read();
+  }
+  Completed completed;
+  if (const std::optional<ExitStatus>& status = supervisor.exit_status();
+      status && !supervisor.interrupted()) {
+    completed = {status->ok(), status->signal() == 0, status->Describe()};
+  } else {
+    const std::string reason = supervisor.StopReason();
+    completed.ending =
+        reason.empty() ? Cat("timed out after ", timeout, " s") : Cat("was stopped: ", reason);
+    supervisor.KillProcesses();
+  }
+  for (int i = 0; i < Supervisor::kPiecesInAFullPipe && read(); ++i) {
+  }
+  completed.output = output.str();
+  completed.seconds = absl::ToDoubleSeconds(absl::Now() - began);
+  return completed;
+}
+
+}  // namespace proctor

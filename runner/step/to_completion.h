@@ -1,0 +1,23 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "runner/process/supervisor.h"
+
+namespace proctor {
+
+struct Completed {
+  bool ok = false;
+  bool exited = false;  // By itself, and not through a signal.
+  std::string ending;   // "exited with code 3"
+  std::string output;
+  double seconds = 0;
+};
+
+// Runs a program that reports no events. A `timeout` of 0 is none. What it leaves running stays.
+absl::StatusOr<Completed> RunToCompletion(Supervisor& supervisor, const Launch& launch,
+                                          double timeout = 0,
+                                          const std::function<void(std::string_view)>& watch = {});
+
+}  // namespace proctor

@@ -1,0 +1,76 @@
+#include "runner/suite/bazel_suite.h"
+
+#include <algorithm>
+
+#include "runner/base/status.h"
+#include "runner/platform/pattern.h"
+#include "runner/process/foreground.h"
+
+namespace proctor {
+namespace {
+
+constexpr int kBazelBuildFailed = 1, kBazelTestsFailed = 3, kBazelFoundNoTests = 4,
+              kBazelInterrupted = 8;
+
+std::vector<std::string> BazelTestWords(const BazelSuite& suite, const Environment& caller,
+                                        const fs::path& event_log) {
+  const std::string bazel = ValueOf(caller, "BAZEL");
+  std::vector<std::string> words = {
+      bazel.empty() ? "bazel" : bazel, "test", "--build_tests_only",
+      R"(--remote_download_regex=.*/(test\.(xml|log|outputs/.*)|attempt_[0-9]+\.(xml|log)))"};
+  words.push_back(suite.fail_fast ? "--nokeep_going" : "--keep_going");
+  words.push_back(suite.fail_fast ? "--notest_keep_going" : "--test_keep_going");
+  if (!suite.platform.empty())
+    words.push_back("--@rules_proctor//configs:platform=" + suite.platform);
+  if (!suite.run_skipped.empty()) {
+    words.push_back(Cat("--@rules_proctor//configs:", suite.run_skipped == "only" ? "only" : "run",
+                        "_skipped"));
+  }
+  for (const auto& variable : caller) {
+    const auto names_it = [&](const std::string& pattern) {
+      return WildcardMatches(pattern, variable.first);
+    };
+    if (std::ranges::any_of(suite.inherit_env, names_it))
+      words.push_back("--test_env=" + variable.first);
+  }
+  words.insert(words.end(), suite.bazel_flags.begin(), suite.bazel_flags.end());
+  words.push_back("--build_event_json_file=" + event_log.string());
+  // A file, since a selection may hold more labels than a command line can.
+  words.push_back("--target_pattern_file=" + (event_log.parent_path() / "targets").string());
+  return words;
+}
+
+}  // namespace
+
+absl::StatusOr<ExitCode> RunBazelSuite(const BazelSuite& suite, AggregateOptions reports) {
+  RETURN_IF_ERROR(CheckAggregateOptions(reports));
+  const Environment caller = CurrentEnvironment();
+  // Bazel's log holds the caller's whole environment, so it stays in a private folder.
+  ASSIGN_OR_RETURN(const TempFolder scratch, TempFolder::Create());
+  const fs::path event_log = scratch.path() / "events.json";
+  std::string targets;
+  for (const std::string& target : suite.targets) Append(targets, target, "\n");
+  RETURN_IF_ERROR(WriteFile(scratch.path() / "targets", targets));
+  RETURN_IF_ERROR(CreateFolder(reports.out));
+
+  const absl::StatusOr<ExitStatus> status =
+      RunInForeground({BazelTestWords(suite, caller, event_log)});
+  if (!status.ok()) return Error(status.status().message(), ", or name Bazel in $BAZEL");
+  const int code = status->code();
+  if (std::error_code ignored; !fs::exists(event_log, ignored))
+    return Error("Bazel ", status->Describe(), " before it ran anything; see its message above");
+
+  reports.event_logs = {event_log};
+  reports.platform = Lower(suite.platform.empty() ? ValueOf(caller, "PLATFORM") : suite.platform);
+  reports.fail_fast = suite.fail_fast && code != kBazelInterrupted;
+  reports.echo_platform_skips = true;
+  ASSIGN_OR_RETURN(const ExitCode verdict, Aggregate(std::move(reports)));
+  if (code == kBazelFoundNoTests)
+    return Error("the targets hold no test; check them, and any tag filter");
+  if (code == 0) return verdict;
+  const bool is_a_result =
+      code == kBazelBuildFailed || code == kBazelTestsFailed || code == kBazelInterrupted;
+  return is_a_result ? ExitCode::kFailed : ExitCode::kCouldNotRun;
+}
+
+}  // namespace proctor

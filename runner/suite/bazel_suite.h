@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "runner/aggregate/aggregate.h"
+
+namespace proctor {
+
+// A run of steps as `proctor test` is given it.
+struct BazelSuite {
+  std::vector<std::string> targets;
+  std::vector<std::string> bazel_flags;
+  std::string platform;
+  std::string run_skipped;
+  std::vector<std::string> inherit_env;
+  bool fail_fast = false;
+};
+
+// Runs `bazel test`, and writes the reports from its event log, also after an interrupt.
+absl::StatusOr<ExitCode> RunBazelSuite(const BazelSuite& suite, AggregateOptions reports);
+
+}  // namespace proctor

@@ -1,0 +1,65 @@
+#include "runner/suite/recognise.h"
+
+#include "re2/re2.h"
+#include "runner/base/file.h"
+#include "runner/base/status.h"
+#include "runner/spec/expand.h"
+
+namespace proctor {
+namespace {
+
+// The framework, and how many words start it.
+std::pair<Framework, size_t> FrameworkBySight(const std::vector<std::string>& words) {
+  const std::string program = fs::path(words.front()).filename();
+  if (RE2::FullMatch(program, R"(py\.?test(-3)?)")) return {Framework::kPytest, 1};
+  if (!RE2::FullMatch(program, R"(python[\d.]*t?|torchrun)"))
+    return {Framework::kCommand, words.size()};
+  for (size_t i = 1; i + 1 < words.size() && !words[i].ends_with(".py"); ++i) {
+    if (words[i] != "-m") continue;
+    if (words[i + 1] == "pytest") return {Framework::kPytest, i + 2};
+    if (words[i + 1] == "unittest") return {Framework::kUnittest, i + 2};
+  }
+  return {Framework::kCommand, words.size()};
+}
+
+// A file after an unknown option may be that option's value.
+bool IsSurelyATestFile(const std::string& word, const std::string& previous) {
+  std::error_code ignored;
+  return word.ends_with(".py") && !word.starts_with('/') && !Contains(word, "..") &&
+         fs::is_regular_file(word, ignored) && RE2::FullMatch(previous, "[^-].*|-[qvsx]+|--.*=.*");
+}
+
+}  // namespace
+
+absl::Status RecogniseCommand(std::vector<std::string> words, const std::string& framework,
+                              StepSpec& spec) {
+  if (words.empty())
+    return Error("there is no command; put it after --, as in: proctor run -- pytest tests");
+  auto [seen, length] = FrameworkBySight(words);
+  spec.framework = seen;
+  if (!framework.empty()) {
+    ASSIGN_OR_RETURN(spec.framework, ParseFramework(framework));
+  }
+  if (spec.framework != seen) length = spec.framework == Framework::kGtest ? 1 : words.size();
+  if (spec.framework == Framework::kUnittest && seen != Framework::kUnittest) {
+    return Error("a unittest step is run as `python -m unittest ...`; write the command that way");
+  }
+  std::string name = fs::path(words.front()).filename();
+  for (size_t i = 0; i < words.size(); ++i) {
+    const std::string previous = i > 0 ? words[i - 1] : "";
+    // The script of `sh -c` or `python -c` has dollars of its own.
+    const std::string word =
+        RE2::FullMatch(previous, "-[a-z]*c") ? EscapeDollars(words[i]) : words[i];
+    if (i >= length && IsPython(spec.framework) && spec.cwd.empty() &&
+        IsSurelyATestFile(words[i], previous)) {
+      if (spec.srcs.empty()) name = fs::path(word).stem();
+      spec.srcs.push_back(fs::path(words[i]).lexically_normal());
+    } else {
+      (i < length ? spec.command : spec.flags).push_back(word);
+    }
+  }
+  if (spec.label.empty()) spec.label = name;
+  return absl::OkStatus();
+}
+
+}  // namespace proctor
