@@ -18,7 +18,7 @@ need_buildifier() {
 format_in_place() {
   cxx_files | xargs -0 clang-format -i
   starlark_files | xargs -0 buildifier -lint=fix
-  ruff check --quiet --fix .
+  ruff check --quiet --fix-only .
   ruff format --quiet .
 }
 

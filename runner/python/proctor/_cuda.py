@@ -33,7 +33,9 @@ def is_initialised() -> bool:
     import ctypes
 
     driver = _loaded_driver()
-    return bool(driver and driver.cuDeviceGetCount(ctypes.byref(ctypes.c_int())) != _NOT_INITIALIZED)
+    return bool(
+        driver and driver.cuDeviceGetCount(ctypes.byref(ctypes.c_int())) != _NOT_INITIALIZED
+    )
 
 
 def pending_fault() -> str:

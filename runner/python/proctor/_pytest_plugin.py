@@ -52,7 +52,9 @@ def _add_report(result: Result, report: Any, phase: str, exception: str) -> None
         if phase == "call":
             result.add("failed", "", message, text, exception)
         elif phase == "collect":
-            result.add("error", "", f"collection failure: {exception}".rstrip(": "), text, exception)
+            result.add(
+                "error", "", f"collection failure: {exception}".rstrip(": "), text, exception
+            )
         else:
             result.add("error", "", f'failed on {phase} with "{message}"', text, exception)
 
@@ -93,9 +95,13 @@ class _Reporter:
         return self._file_ids[node.path] + separator + rest, node.nodeid
 
     @pytest.hookimpl(tryfirst=True)
-    def pytest_make_collect_report(self, collector: pytest.Collector) -> pytest.CollectReport | None:
+    def pytest_make_collect_report(
+        self, collector: pytest.Collector
+    ) -> pytest.CollectReport | None:
         self._exception = ""
-        if isinstance(collector, pytest.File) and not self._worker.should_import(*self._ids(collector)):
+        if isinstance(collector, pytest.File) and not self._worker.should_import(
+            *self._ids(collector)
+        ):
             return pytest.CollectReport(collector.nodeid, "passed", None, [])
         return None
 

@@ -74,7 +74,11 @@ class _Loader(unittest.TestLoader):
 
     def _find_test_path(self, full_path: str, pattern: str, *rest: Any, **options: Any) -> Any:
         matches = self._match_path(os.path.basename(full_path), full_path, pattern)
-        if matches and os.path.isfile(full_path) and not self._worker.should_import(_file_id(full_path)):
+        if (
+            matches
+            and os.path.isfile(full_path)
+            and not self._worker.should_import(_file_id(full_path))
+        ):
             return None, False
         return super()._find_test_path(full_path, pattern, *rest, **options)  # type: ignore[misc]
 
@@ -194,7 +198,9 @@ def main() -> None:
     fork_workers()
     _Runner.worker = Worker()
     argv = ["python -m unittest", *sys.argv[1:]]
-    _Program(module=None, argv=argv, testLoader=_Loader(_Runner.worker), testRunner=_Runner, exit=False)
+    _Program(
+        module=None, argv=argv, testLoader=_Loader(_Runner.worker), testRunner=_Runner, exit=False
+    )
 
 
 if __name__ == "__main__":

@@ -68,7 +68,9 @@ def _unpack(wheel: Path, folder: Path) -> None:
                 os.chmod(path, 0o755)
     for data in folder.glob("*.data"):
         for kind in data.iterdir():
-            shutil.copytree(kind, folder / "bin" if kind.name == "scripts" else folder, dirs_exist_ok=True)
+            shutil.copytree(
+                kind, folder / "bin" if kind.name == "scripts" else folder, dirs_exist_ok=True
+            )
         shutil.rmtree(data)
 
 
@@ -83,7 +85,9 @@ def _write_scripts(folder: Path) -> None:
             (scripts / name).write_text(_SCRIPT.format(*target.split()[0].split(":")))
     own_python = f"#!{sys.executable}".encode()
     for script in scripts.iterdir():
-        script.write_bytes(re.sub(rb"\A#!(/usr/bin/env )?python3?", lambda _: own_python, script.read_bytes()))
+        script.write_bytes(
+            re.sub(rb"\A#!(/usr/bin/env )?python3?", lambda _: own_python, script.read_bytes())
+        )
         script.chmod(0o755)
 
 

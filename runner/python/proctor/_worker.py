@@ -92,6 +92,8 @@ class Worker:
         sources = os.environ.get("PROCTOR_SOURCE_ROOT")
         modules = list(sys.modules.values()) if sources else []
         # Plain attribute access would wake lazy modules.
-        namespaces = (object.__getattribute__(m, "__dict__") for m in modules if type(m) is type(os))
+        namespaces = (
+            object.__getattribute__(m, "__dict__") for m in modules if type(m) is type(os)
+        )
         files = (str(namespace.get("__file__")) for namespace in namespaces)
         self._channel.tell("done", *(file for file in files if file.startswith(f"{sources}/")))

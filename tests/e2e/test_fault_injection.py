@@ -1,0 +1,82 @@
+"""Seeded faults in real processes. FAULT_COUNT=340 makes it over 1,000 for the three frameworks."""
+
+import os
+import random
+import uuid
+from collections import Counter
+
+import pytest
+from faults import build_gtest, command_for, processes_named
+from product import ROOT, run
+from results import run_step
+
+FAULT_COUNT = int(os.environ.get("FAULT_COUNT", "24"))
+SCHEMA = ROOT.parent / "shared/data/junit/schema/junit-10.xsd"
+
+EXPECTED = {
+    "pass": ("passed", ""),
+    "fail": ("failure", "wrong number"),
+    "skip": ("skipped", "not today"),
+    "segv": ("error", "SIGSEGV"),
+    "abort": ("error", "SIGABRT"),
+    "kill": ("error", "SIGKILL"),
+    "exit0": ("error", "exited with code 0"),
+    "exit7": ("error", "exited with code 7"),
+    "daemon": ("passed", ""),
+    "poison": ("failure", "illegal memory access"),
+    "async_fault": ("failure", "illegal memory access"),
+    "hang": ("error", "timed out after 2 s"),
+}
+ORDINARY = ["pass", "pass", "fail", "skip"]
+
+
+@pytest.mark.parametrize("framework", ["pytest", "unittest", "gtest"])
+def test_each_case_is_reported_once_with_its_true_outcome(framework, tmp_path, tmp_path_factory):
+    generator = random.Random(framework)
+    quick = [fault for fault in EXPECTED if fault not in (*ORDINARY, "hang")]
+    faults = ["hang"] * (1 + FAULT_COUNT // 100) + quick
+    faults += generator.choices(quick, k=FAULT_COUNT - len(faults))
+    faults += generator.choices(ORDINARY, k=2 * FAULT_COUNT)
+    generator.shuffle(faults)
+    daemon = f"daemon-{uuid.uuid4()}"
+    environment = {
+        "FAULTS": " ".join(faults),
+        "JOURNAL": tmp_path / "journal",
+        "DAEMON_NAME": daemon,
+        "LD_LIBRARY_PATH": build_gtest(tmp_path_factory).parent,
+        "PROCTOR_DEVICE_COUNT": 1,
+        "PYTEST_DISABLE_PLUGIN_AUTOLOAD": 1,
+    }
+    command = command_for(framework, tmp_path, tmp_path_factory)
+    result = run_step(tmp_path, "--case-timeout=2", "--preload=json", *command, env=environment)
+
+    assert result.code == 1
+    assert result.outcomes == {f"test_{i}": EXPECTED[fault][0] for i, fault in enumerate(faults)}
+    for number, fault in enumerate(faults):
+        case = result[f"test_{number}"]
+        assert EXPECTED[fault][1] in case.message
+        if case.outcome == "error":
+            assert f"last words of {number}" in case.text
+        if fault == "hang" or (fault == "segv" and framework != "gtest"):
+            assert ("TestBody" if framework == "gtest" else " in case") in case.text
+    runs = Counter((tmp_path / "journal").read_text().split())
+    assert len(runs) == len(faults)
+    # A GoogleTest binary cannot be made to wait, so it runs on after a fatal message until killed.
+    assert framework == "gtest" or set(runs.values()) == {1}
+    assert processes_named(daemon) == []
+    if SCHEMA.exists():
+        report = tmp_path / "proctor-out/junit.xml"
+        assert run("xmllint", "--noout", "--schema", SCHEMA, report).returncode == 0
+
+
+def test_gtest_runs_nothing_twice_after_a_crash(tmp_path, tmp_path_factory):
+    environment = {"FAULTS": "pass fail segv pass exit0 pass", "JOURNAL": tmp_path / "journal"}
+    run_step(tmp_path, *command_for("gtest", tmp_path, tmp_path_factory), env=environment)
+    assert (tmp_path / "journal").read_text().split() == list("012345")
+
+
+@pytest.mark.parametrize("middle", ["fail", "segv"])
+def test_gtest_with_a_printer_of_its_own(middle, tmp_path, tmp_path_factory):
+    environment = {"FAULTS": f"pass {middle} skip", "OWN_PRINTER": 1}
+    result = run_step(tmp_path, *command_for("gtest", tmp_path, tmp_path_factory), env=environment)
+    assert [case.outcome for case in result.cases] == ["passed", EXPECTED[middle][0], "skipped"]
