@@ -1,10 +1,12 @@
 """Set-up for a WORKSPACE file."""
 
 load("//rules/private:defaults.bzl", "defaults")
+load("//rules/private:cuda_toolkit.bzl", "cuda_toolkit")
 load("//rules/private:system_libraries.bzl", "system_libraries")
 
 # buildifier: disable=unnamed-macro
 def proctor_repositories():
     """Declares the repositories that rules_proctor needs. None of them uses the network."""
     defaults(name = "proctor_defaults")
+    cuda_toolkit(name = "proctor_cuda")
     system_libraries(name = "proctor_system")

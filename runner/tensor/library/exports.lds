@@ -1,0 +1,4 @@
+{
+  global: proctor_*;
+  local: *;
+};

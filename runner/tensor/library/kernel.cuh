@@ -1,0 +1,310 @@
+#pragma once
+
+// The fused comparison. Warps walk the tensors in tiles, and each lane gathers its own Findings.
+// The last block to finish merges those of all blocks, and writes the result to host memory.
+
+#include "runner/tensor/view.h"
+
+namespace proctor {
+
+inline constexpr int kThreads = 256;
+inline constexpr int kWarps = kThreads / 32;
+inline constexpr int kMaxBlocks = 1024;
+inline constexpr uint32_t kAllLanes = 0xFFFFFFFF;
+
+// All the device memory that a comparison needs. Each launch leaves its counters at zero.
+struct Scratch {
+  Findings blocks[kMaxBlocks];
+  unsigned long long cells[Grid::kCells];
+  uint32_t failed_blocks;
+  uint32_t finished_blocks;
+};
+
+struct Job {
+  int64_t elements;
+  Tolerance tolerance;
+  FloatScreen screen;
+  Grid grid;
+  Scratch* scratch;
+  Comparison* result;  // Written only if there is a mismatch.
+  Layout ref;
+  Layout out;
+};
+
+__shared__ uint32_t block_cells[Grid::kCells];
+
+__device__ __forceinline__ int Lane() { return threadIdx.x % 32; }
+__device__ __forceinline__ int64_t WarpIndex() { return blockIdx.x * kWarps + threadIdx.x / 32; }
+__device__ __forceinline__ int64_t WarpCount() { return gridDim.x * kWarps; }
+
+// Leaves every lane with the merge of all.
+template <typename Part>
+__device__ __forceinline__ void MergeAcrossWarp(Part& part) {
+#pragma unroll 1
+  for (int distance = 16; distance > 0; distance /= 2) {
+    uint64_t words[sizeof(Part) / 8];
+    memcpy(words, &part, sizeof part);
+#pragma unroll
+    for (uint64_t& word : words) word = __shfl_xor_sync(kAllLanes, word, distance);
+    Part other;
+    memcpy(&other, words, sizeof other);
+    part.Merge(other);
+  }
+}
+
+// Returns whether any thread has a mismatch, and if so leaves thread 0 with the merge of all.
+__device__ __noinline__ bool MergeAcrossBlock(Findings& findings) {
+  __shared__ uint64_t storage[kWarps * sizeof(Findings) / 8];
+  auto* warps = reinterpret_cast<Findings*>(storage);
+  if (!__syncthreads_or(findings.spread.count > 0)) return false;
+  MergeAcrossWarp(findings);
+  if (Lane() == 0) warps[threadIdx.x / 32] = findings;
+  __syncthreads();
+  if (threadIdx.x == 0) {
+#pragma unroll 1
+    for (int warp = 1; warp < kWarps; ++warp) findings.Merge(warps[warp]);
+  }
+  return true;
+}
+
+__device__ __forceinline__ void Locate(const Job& job, int64_t index, uint32_t mask,
+                                       Spread& spread) {
+  if (mask == 0) return;
+  spread.Add(job.grid, index, mask,
+             [](int cell, int count) { atomicAdd(&block_cells[cell], count); });
+}
+
+__device__ __forceinline__ ElementPair PairAt(const Job& job, int64_t index) {
+  return {ReadNumber(job.ref.dtype, job.ref.At(index)),
+          ReadNumber(job.out.dtype, job.out.At(index))};
+}
+
+// Any dtypes and strides, from element `start` on.
+__device__ __forceinline__ void CompareOneByOne(const Job& job, int64_t start, Findings& findings) {
+  constexpr int kTile = 32 * 32;
+  for (start += WarpIndex() * kTile; start < job.elements; start += WarpCount() * kTile) {
+    uint32_t run = 0;
+#pragma unroll 1
+    for (int step = 0; step < 32 && start + step * 32 < job.elements; ++step) {
+      const int64_t index = start + step * 32 + Lane();
+      bool mismatch = false;
+      if (index < job.elements) {
+        const ElementPair pair = PairAt(job, index);
+        mismatch =
+            Judge(pair.ref, pair.out, index, job.tolerance, findings.extremes, findings.non_finite);
+      }
+      const uint32_t mismatches = __ballot_sync(kAllLanes, mismatch);
+      if (step == Lane()) run = mismatches;
+    }
+    Locate(job, start + Lane() * 32, run, findings.spread);
+  }
+}
+
+// Run by the last block.
+__device__ __forceinline__ void Publish(const Job& job) {
+  Scratch& scratch = *job.scratch;
+  Findings total;
+  const uint32_t failed_blocks = *static_cast<volatile uint32_t*>(&scratch.failed_blocks);
+  for (uint32_t i = threadIdx.x; i < failed_blocks; i += kThreads) total.Merge(scratch.blocks[i]);
+  const bool failed = MergeAcrossBlock(total);
+  if (threadIdx.x == 0) scratch.failed_blocks = scratch.finished_blocks = 0;
+  if (!failed) return;
+  for (int cell = threadIdx.x; cell < Grid::kCells; cell += kThreads) {
+    job.result->cells[cell] = atomicExch(&scratch.cells[cell], 0);
+  }
+  if (threadIdx.x != 0) return;
+  job.result->findings = total;
+  const int64_t indices[] = {total.spread.first_index, total.extremes.absolute.index,
+                             total.extremes.relative.index};
+  ElementPair* pairs[] = {&job.result->first, &job.result->worst_absolute,
+                          &job.result->worst_relative};
+#pragma unroll 1
+  for (int i = 0; i < 3; ++i) *pairs[i] = indices[i] < 0 ? ElementPair() : PairAt(job, indices[i]);
+}
+
+__device__ __forceinline__ void Begin() {
+  for (int cell = threadIdx.x; cell < Grid::kCells; cell += kThreads) block_cells[cell] = 0;
+  __syncthreads();
+}
+
+// Compares the elements from `start` on, and hands in the block's findings.
+__device__ __noinline__ void Finish(const Job& job, int64_t start, Findings findings) {
+  CompareOneByOne(job, start, findings);
+  Scratch& scratch = *job.scratch;
+  if (MergeAcrossBlock(findings)) {
+    if (threadIdx.x == 0) scratch.blocks[atomicAdd(&scratch.failed_blocks, 1)] = findings;
+    for (int cell = threadIdx.x; cell < Grid::kCells; cell += kThreads) {
+      if (block_cells[cell] != 0) atomicAdd(&scratch.cells[cell], block_cells[cell]);
+    }
+    __threadfence();
+    __syncthreads();
+  }
+  const bool last = threadIdx.x == 0 && atomicAdd(&scratch.finished_blocks, 1) == gridDim.x - 1;
+  if (!__syncthreads_or(last)) return;
+  __threadfence();
+  Publish(job);
+}
+
+__global__ void __launch_bounds__(kThreads, 2) CompareAnyLayout(const __grid_constant__ Job job) {
+  Begin();
+  Finish(job, 0, {});
+}
+
+// A lane's share of a tile of one tensor: four vectors, each a warp's width from the last.
+template <Dtype kDtype, int kWidth>
+class Fragment {
+ public:
+  static constexpr int kSize = kDtype == Dtype::kFloat32 ? 4 : 2;
+
+  __device__ __forceinline__ Fragment(const std::byte* data, int64_t start) {
+    const std::byte* address = data + (start + Lane() * kWidth) * kSize;
+#pragma unroll
+    for (int vector = 0; vector < 4; ++vector) {
+      using Vector = std::conditional_t<kWidth * kSize == 16, uint4, uint2>;
+      const Vector loaded = __ldg(reinterpret_cast<const Vector*>(address) + vector * 32);
+      memcpy(&words_[vector * sizeof loaded / 4], &loaded, sizeof loaded);
+    }
+  }
+
+  __device__ __forceinline__ float operator[](int i) const {
+    if constexpr (kDtype == Dtype::kFloat32) {
+      return FloatOfBits(words_[i]);
+    } else if constexpr (kDtype == Dtype::kBfloat16) {
+      return FloatOfBits(i % 2 == 0 ? words_[i / 2] << 16 : words_[i / 2] & 0xFFFF0000);
+    } else {
+      float value;
+      const auto half = static_cast<uint16_t>(words_[i / 2] >> (i % 2 * 16));
+      asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(half));
+      return value;
+    }
+  }
+
+  // Keeps the compiler from holding every widened element in a register from one pass to the next.
+  __device__ __forceinline__ void Forget() {
+#pragma unroll
+    for (uint32_t& word : words_) asm volatile("" : "+r"(word));
+  }
+
+ private:
+  uint32_t words_[kWidth * kSize];
+};
+
+// One tile of two dense tensors. In a mask, bit i is element i of the lane's fragments.
+template <Dtype kRef, Dtype kOut>
+class Tile {
+ public:
+  static constexpr int kWidth = kRef == Dtype::kFloat32 || kOut == Dtype::kFloat32 ? 4 : 8;
+  static constexpr int kPerLane = 4 * kWidth;
+  static constexpr int kElements = 32 * kPerLane;
+
+  __device__ __forceinline__ Tile(const Job& job, int64_t start)
+      : job_(job), start_(start), ref_(job.ref.data, start), out_(job.out.data, start) {}
+
+  // Asks for a later tile, so that memory stays busy while the warp works on mismatches.
+  __device__ __forceinline__ void Prefetch(int64_t start) const {
+    const bool of_ref = Lane() < 16;
+    const int size = of_ref ? ref_.kSize : out_.kSize;
+    const std::byte* data = of_ref ? job_.ref.data : job_.out.data;
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(data + (start + Lane() % 16 * (kElements / 16)) *
+                                                             size));
+  }
+
+  __device__ __forceinline__ bool SurelyMatches() const {
+    bool all = true;
+#pragma unroll
+    for (int i = 0; i < kPerLane; ++i) all &= job_.screen.Passes(ref_[i], out_[i]);
+    return __all_sync(kAllLanes, all);
+  }
+
+  // Returns whether the tile has a mismatch.
+  __device__ __forceinline__ bool Examine(Findings& findings) {
+    ref_.Forget();
+    out_.Forget();
+    uint32_t mismatches = 0, records = 0;
+    float poison = 0;
+#pragma unroll
+    for (int i = 0; i < kPerLane; ++i) {
+      const double error = fabs(static_cast<double>(out_[i]) - ref_[i]);
+      const double scale = fabs(static_cast<double>(ref_[i]));
+      if (Exceeds(error, scale, job_.tolerance)) mismatches |= 1U << i;
+      if (findings.extremes.BeatenBy(error, scale, job_.tolerance)) records |= 1U << i;
+      poison += out_[i] - ref_[i];
+    }
+    records &= mismatches;
+    if (!isfinite(poison)) JudgeNonFinite(mismatches, records, findings.non_finite);
+    if (__any_sync(kAllLanes, records != 0)) AddRecords(records, findings.extremes);
+    if (!__any_sync(kAllLanes, mismatches != 0)) return false;
+    Locate(job_, start_ + Lane() * kPerLane, AsRun(mismatches), findings.spread);
+    return true;
+  }
+
+ private:
+  __device__ __forceinline__ void JudgeNonFinite(uint32_t& mismatches, uint32_t& records,
+                                                 NonFinite& non_finite) {
+    ref_.Forget();
+    out_.Forget();
+    uint32_t ref_nans = 0, out_nans = 0, ref_infinities = 0, out_infinities = 0, equal = 0;
+#pragma unroll
+    for (int i = 0; i < kPerLane; ++i) {
+      if (isnan(ref_[i])) ref_nans |= 1U << i;
+      if (isnan(out_[i])) out_nans |= 1U << i;
+      if (isinf(ref_[i])) ref_infinities |= 1U << i;
+      if (isinf(out_[i])) out_infinities |= 1U << i;
+      if (ref_[i] == out_[i]) equal |= 1U << i;
+    }
+    if (job_.tolerance.equal_nan) equal |= ref_nans & out_nans;
+    const uint32_t judged = ref_nans | out_nans | ref_infinities | out_infinities;
+    mismatches = (mismatches & ~judged) | (judged & ~equal);
+    records &= ~judged;
+    non_finite.Merge({__popc(ref_nans & ~equal), __popc(out_nans & ~equal),
+                      __popc(ref_infinities & ~equal), __popc(out_infinities & ~equal)});
+  }
+
+  // The warp shares its extremes, which makes a new one rare.
+  __device__ __forceinline__ void AddRecords(uint32_t records, Extremes& extremes) const {
+    for (; records != 0; records &= records - 1) {
+      const int i = LowestBit(records);
+      const int64_t index = start_ + (i / kWidth * 32 + Lane()) * kWidth + i % kWidth;
+      const double ref = ReadNarrow<kRef>(job_.ref.data, index);
+      extremes.Add(fabs(ReadNarrow<kOut>(job_.out.data, index) - ref), fabs(ref), index,
+                   job_.tolerance);
+    }
+    MergeAcrossWarp(extremes);
+  }
+
+  // Trades bits among lanes, so that each has those of consecutive elements.
+  __device__ __forceinline__ static uint32_t AsRun(uint32_t mask) {
+    uint32_t run = 0;
+#pragma unroll
+    for (int vector = 0; vector < 4; ++vector) {
+      const uint32_t theirs = __shfl_sync(kAllLanes, mask, Lane() % 8 * 4 + vector);
+      run |= (theirs >> (Lane() / 8 * kWidth) & ((1U << kWidth) - 1)) << (vector * kWidth);
+    }
+    return run;
+  }
+
+  const Job& job_;
+  const int64_t start_;
+  Fragment<kRef, kWidth> ref_;
+  Fragment<kOut, kWidth> out_;
+};
+
+// Dense tensors of float32, bfloat16 or float16, aligned to 16 bytes.
+template <Dtype kRef, Dtype kOut>
+__global__ void __launch_bounds__(kThreads, 2) CompareDense(const __grid_constant__ Job job) {
+  constexpr int kElements = Tile<kRef, kOut>::kElements;
+  Begin();
+  Findings findings;
+  const int64_t end = job.elements - job.elements % kElements;
+  const int64_t stride = WarpCount() * kElements;
+  bool failing = false;
+  for (int64_t start = WarpIndex() * kElements; start < end; start += stride) {
+    Tile<kRef, kOut> tile(job, start);
+    if (failing && start + stride < end) tile.Prefetch(start + stride);
+    // After a tile that failed, the screen would most likely be wasted.
+    if (failing || !tile.SurelyMatches()) failing = tile.Examine(findings);
+  }
+  Finish(job, end, findings);
+}
+
+}  // namespace proctor

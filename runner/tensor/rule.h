@@ -1,0 +1,161 @@
+#pragma once
+
+// The rule for one pair of elements, and the errors that it keeps track of. The CPU path and the
+// CUDA kernel share this code. Both are built without contraction of a * b + c, so both round as
+// NumPy does.
+
+#include <cfloat>
+#include <cmath>
+
+#include "runner/tensor/element.h"
+
+namespace proctor {
+
+// Both bounds are finite and not negative.
+struct Tolerance {
+  double atol = 0;
+  double rtol = 0;
+  bool equal_nan = false;
+};
+
+template <typename Value>
+PROCTOR_EVERYWHERE Value Larger(Value a, Value b) {
+  return a > b ? a : b;
+}
+
+template <typename Value>
+PROCTOR_EVERYWHERE Value Smaller(Value a, Value b) {
+  return a < b ? a : b;
+}
+
+// Passes most matching narrow elements in float32 arithmetic, and never one that the rule fails.
+class FloatScreen {
+ public:
+  explicit FloatScreen(const Tolerance& tolerance)
+      : atol_(SafelyBelow(tolerance.atol)), rtol_(SafelyBelow(tolerance.rtol)) {}
+
+  // The comparison is strict, because the product may underflow.
+  PROCTOR_EVERYWHERE bool Passes(float ref, float out) const {
+    const float error = fabsf(out - ref);
+    return (error - rtol_ * fabsf(ref) < atol_) | (error == 0);
+  }
+
+ private:
+  // The margin is wider than the three roundings in Passes together.
+  static float SafelyBelow(double bound) {
+    return bound < 2.0 * FLT_MIN ? 0 : static_cast<float>(fmin(bound, FLT_MAX) * (1 - 0x1p-20));
+  }
+
+  float atol_;
+  float rtol_;
+};
+
+// Rounding up lets a product tell exactly whether another quotient is larger, with no division.
+PROCTOR_EVERYWHERE double DivideUp(double dividend, double divisor) {
+  const double quotient = dividend / divisor;
+  return fma(-quotient, divisor, dividend) > 0 ? nextafter(quotient, HUGE_VAL) : quotient;
+}
+
+// The largest error so far; among equals, the first.
+struct Worst {
+  double error = 0;
+  int64_t index = -1;
+
+  PROCTOR_EVERYWHERE void Merge(const Worst& other) {
+    if (other.error > error || (other.error == error && other.index < index)) *this = other;
+  }
+  bool operator==(const Worst&) const = default;
+};
+
+// Over the mismatches between finite numbers.
+struct Extremes {
+  Worst absolute;
+  Worst relative;
+  double atol_needed = 0;  // With the same rtol.
+  double rtol_needed = 0;  // With the same atol.
+
+  PROCTOR_EVERYWHERE void Add(double error, double scale, int64_t index,
+                              const Tolerance& tolerance) {
+    Merge({{error, index},
+           {DivideUp(error, scale), index},
+           error - tolerance.rtol * scale,
+           DivideUp(error - tolerance.atol, scale)});
+  }
+
+  // Whether Add would change anything, for a mismatch after all those added so far. Exact unless
+  // the error is near the smallest float64.
+  PROCTOR_EVERYWHERE bool BeatenBy(double error, double scale, const Tolerance& tolerance) const {
+    return (error > absolute.error) | (fma(-relative.error, scale, error) > 0) |
+           (error - tolerance.rtol * scale > atol_needed) |
+           (fma(-rtol_needed, scale, error - tolerance.atol) > 0);
+  }
+
+  PROCTOR_EVERYWHERE void Merge(const Extremes& other) {
+    absolute.Merge(other.absolute);
+    relative.Merge(other.relative);
+    atol_needed = Larger(other.atol_needed, atol_needed);
+    rtol_needed = Larger(other.rtol_needed, rtol_needed);
+  }
+  bool operator==(const Extremes&) const = default;
+};
+
+// Counts among the mismatches.
+struct NonFinite {
+  int64_t ref_nans = 0;
+  int64_t out_nans = 0;
+  int64_t ref_infinities = 0;
+  int64_t out_infinities = 0;
+
+  PROCTOR_EVERYWHERE int64_t total() const {
+    return ref_nans + out_nans + ref_infinities + out_infinities;
+  }
+  PROCTOR_EVERYWHERE void Merge(const NonFinite& other) {
+    ref_nans += other.ref_nans;
+    out_nans += other.out_nans;
+    ref_infinities += other.ref_infinities;
+    out_infinities += other.out_infinities;
+  }
+  bool operator==(const NonFinite&) const = default;
+};
+
+PROCTOR_EVERYWHERE bool Exceeds(double error, double scale, const Tolerance& tolerance) {
+  return error > tolerance.atol + tolerance.rtol * scale;
+}
+
+// Not hypot, whose last bit differs between the C library and CUDA.
+PROCTOR_EVERYWHERE double Modulus(double real, double imaginary) {
+  if (imaginary == 0) return fabs(real);
+  const double larger = Larger(fabs(real), fabs(imaginary));
+  const double unit = larger > 0x1p500 ? 0x1p-600 : (larger < 0x1p-500 ? 0x1p600 : 1);
+  return sqrt((real * unit) * (real * unit) + (imaginary * unit) * (imaginary * unit)) / unit;
+}
+
+PROCTOR_EVERYWHERE bool IsNan(const Number& number) {
+  return number.real != number.real || number.imaginary != number.imaginary;
+}
+
+PROCTOR_EVERYWHERE bool IsFinite(const Number& number) {
+  return fabs(number.real) <= DBL_MAX && fabs(number.imaginary) <= DBL_MAX;
+}
+
+// The rule. Returns whether the pair is a mismatch, and if so adds it to `extremes` or
+// `non_finite`.
+PROCTOR_EVERYWHERE bool Judge(const Number& ref, const Number& out, int64_t index,
+                              const Tolerance& tolerance, Extremes& extremes,
+                              NonFinite& non_finite) {
+  if (IsFinite(ref) && IsFinite(out)) {
+    const double error =
+        Modulus((out.real - ref.real) + (out.rest - ref.rest), out.imaginary - ref.imaginary);
+    const double scale = Smaller(Modulus(ref.real, ref.imaginary), DBL_MAX);
+    if (!Exceeds(error, scale, tolerance)) return false;
+    extremes.Add(error, scale, index, tolerance);
+    return true;
+  }
+  if (ref.real == out.real && ref.imaginary == out.imaginary) return false;
+  if (tolerance.equal_nan && IsNan(ref) && IsNan(out)) return false;
+  non_finite.Merge(
+      {IsNan(ref), IsNan(out), !IsNan(ref) && !IsFinite(ref), !IsNan(out) && !IsFinite(out)});
+  return true;
+}
+
+}  // namespace proctor
