@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "runner/numerics/verdicts.h"
+
+namespace proctor {
+
+// The first mismatches in full, the first matches in a line each, warnings, and a count.
+std::string VerdictsAsText(const std::vector<Verdict>& verdicts);
+
+// Lines on matches that prove little. Empty if there are none.
+std::string WarningsAsText(const std::vector<Verdict>& verdicts);
+
+// Needs Statistics::kKeep.
+std::string VerdictsAsJson(const std::vector<Verdict>& verdicts);
+
+}  // namespace proctor

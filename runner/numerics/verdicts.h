@@ -1,0 +1,47 @@
+#pragma once
+
+// Pairs the parts of two results by their paths, and judges each pair.
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "runner/tensor/describe.h"
+#include "runner/tensor/file/stored_tensor.h"
+
+namespace proctor {
+
+struct ResultPart {
+  enum class Kind {
+    kTensor,
+    kValue,  // Equal only to the same text.
+    kGroup,  // A list, tuple or dict; its members are parts of their own.
+  };
+  std::string path;
+  Kind kind = Kind::kTensor;
+  std::string text = "a tensor";
+  TensorLoader load;
+};
+
+struct Verdict {
+  std::string path;
+  bool matches = false;
+  std::string headline;
+  std::string details;
+  bool zeros_would_match = false;
+  // Set for tensors of one shape, if asked for.
+  std::shared_ptr<const ComparedTensors> tensors;
+};
+
+enum class Statistics { kDrop, kKeep };
+
+// A verdict for each tensor and value of the reference, in its order, for each group that differs,
+// and for each part that only the candidate has.
+absl::StatusOr<std::vector<Verdict>> JudgeParts(const std::vector<ResultPart>& ref,
+                                                const std::vector<ResultPart>& out,
+                                                const ToleranceRequest& request,
+                                                Statistics statistics = Statistics::kDrop);
+
+bool AllMatch(const std::vector<Verdict>& verdicts);
+
+}  // namespace proctor
