@@ -70,7 +70,7 @@ struct Spread {
   AxisSpread rows;
   // Its bits leave out the low five; bit k of `column_residues` stands for k, modulo 32.
   AxisSpread columns;
-  uint32_t column_residues = 0;
+  uint64_t column_residues = 0;
 
   // Bit k of `mask`, which is not 0, is a mismatch at `index + k`. Calls `add_to_cell(cell,
   // count)`.
@@ -81,6 +81,9 @@ struct Spread {
     first_index = Smaller(first_index, index + LowestBit(mask));
     int64_t row = static_cast<uint64_t>(index) / static_cast<uint64_t>(grid.columns);
     int64_t column = index - row * grid.columns;
+    if ((column & 31) + HighestBit(mask) < 32 && grid.columns % 32 == 0) {
+      return AddPiece(grid, row, column & -32, mask << (column & 31), add_to_cell);
+    }
     // Each piece lies in one row, and in one aligned group of 32 columns.
     while (mask != 0) {
       const int offset = static_cast<int>(column & 31);
@@ -114,10 +117,9 @@ struct Spread {
     column_residues |= piece;
     int cell = static_cast<int>(row >> grid.row_shift) * Grid::kColumns +
                static_cast<int>(group >> grid.column_shift);
-    const int width = 1 << Smaller(grid.column_shift, 5);
-    for (; piece != 0; piece = piece >> (width - 1) >> 1) {
-      add_to_cell(cell++, CountBits(piece & (~0U >> (32 - width))));
-    }
+    if (grid.column_shift >= 5) return add_to_cell(cell, CountBits(piece));
+    const int width = 1 << grid.column_shift;
+    for (; piece != 0; piece >>= width) add_to_cell(cell++, CountBits(piece & ((1U << width) - 1)));
   }
 };
 

@@ -71,8 +71,10 @@ bool EndsTheDirectory(const ZipMember& last) {
                            ? 0
                            : last.position.pos_in_zip_directory + kEntrySize + facts.size_filename +
                                  facts.size_file_extra + facts.size_file_comment;
-  const std::string_view next = bytes.substr(std::min<uint64_t>(end, bytes.size()), 4);
-  return next == "PK\5\6" || next == "PK\6\6";
+  // What follows is the end record, in its short or its 64-bit form, and all of it.
+  const std::string_view rest = bytes.substr(std::min<uint64_t>(end, bytes.size()));
+  return (rest.starts_with("PK\5\6") && rest.size() >= 22) ||
+         (rest.starts_with("PK\6\6") && rest.size() >= 98);
 }
 
 }  // namespace

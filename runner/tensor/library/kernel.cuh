@@ -69,9 +69,10 @@ __device__ __noinline__ bool MergeAcrossBlock(Findings& findings) {
 
 __device__ __forceinline__ void Locate(const Job& job, int64_t index, uint32_t mask,
                                        Spread& spread) {
-  if (mask == 0) return;
-  spread.Add(job.grid, index, mask,
-             [](int cell, int count) { atomicAdd(&block_cells[cell], count); });
+  const auto add_to_cell = [](int cell, int count) { atomicAdd(&block_cells[cell], count); };
+  if (mask != 0) spread.Add(job.grid, index, mask, add_to_cell);
+  // Or the lanes that had nothing to add would take the next tile by themselves.
+  __syncwarp();
 }
 
 __device__ __forceinline__ ElementPair PairAt(const Job& job, int64_t index) {
@@ -179,6 +180,20 @@ class Fragment {
     }
   }
 
+  // Zero times a NaN or an infinity is NaN. Those of bfloat16 are not finite as float16 either.
+  __device__ __forceinline__ bool MayHaveNonFinite() const {
+    uint32_t sum = 0;
+#pragma unroll
+    for (const uint32_t word : words_) {
+      if constexpr (kDtype == Dtype::kFloat32) {
+        sum = __float_as_uint(fmaf(FloatOfBits(word), 0, FloatOfBits(sum)));
+      } else {
+        asm("fma.rn.f16x2 %0, %1, %2, %0;" : "+r"(sum) : "r"(word), "r"(0));
+      }
+    }
+    return sum != 0;
+  }
+
   // Keeps the compiler from holding every widened element in a register from one pass to the next.
   __device__ __forceinline__ void Forget() {
 #pragma unroll
@@ -218,29 +233,62 @@ class Tile {
 
   // Returns whether the tile has a mismatch.
   __device__ __forceinline__ bool Examine(Findings& findings) {
-    ref_.Forget();
-    out_.Forget();
-    uint32_t mismatches = 0, records = 0;
-    float poison = 0;
-#pragma unroll
-    for (int i = 0; i < kPerLane; ++i) {
-      const double error = fabs(static_cast<double>(out_[i]) - ref_[i]);
-      const double scale = fabs(static_cast<double>(ref_[i]));
-      if (Exceeds(error, scale, job_.tolerance)) mismatches |= 1U << i;
-      if (findings.extremes.BeatenBy(error, scale, job_.tolerance)) records |= 1U << i;
-      poison += out_[i] - ref_[i];
+    constexpr uint32_t kWholeMask = ~0U >> (32 - kPerLane);
+    uint32_t mismatches = 0, finite = kWholeMask;
+    if (__any_sync(kAllLanes, ref_.MayHaveNonFinite() | out_.MayHaveNonFinite())) {
+      mismatches = JudgeNonFinite(finite, findings.non_finite);
     }
-    records &= mismatches;
-    if (!isfinite(poison)) JudgeNonFinite(mismatches, records, findings.non_finite);
-    if (__any_sync(kAllLanes, records != 0)) AddRecords(records, findings.extremes);
+    if (__any_sync(kAllLanes, finite != 0)) mismatches |= JudgeFinite(finite, findings.extremes);
     if (!__any_sync(kAllLanes, mismatches != 0)) return false;
     Locate(job_, start_ + Lane() * kPerLane, AsRun(mismatches), findings.spread);
     return true;
   }
 
  private:
-  __device__ __forceinline__ void JudgeNonFinite(uint32_t& mismatches, uint32_t& records,
-                                                 NonFinite& non_finite) {
+  // Exceeds and Extremes::BeatenBy, as the signs of differences, which take fewer instructions than
+  // comparisons do. Returns the mismatches among `finite`.
+  __device__ __forceinline__ uint32_t JudgeFinite(uint32_t finite, Extremes& extremes) {
+    ref_.Forget();
+    out_.Forget();
+    const double atol = job_.tolerance.atol, rtol = job_.tolerance.rtol;
+    const uint32_t relative_can_grow = extremes.relative.error < HUGE_VAL ? ~0U : 0;
+    const auto sign = [](double value) -> uint32_t { return __double2hiint(value); };
+    uint32_t mismatches = 0, records = 0;
+#pragma unroll
+    for (int i = kPerLane - 1; i >= 0; --i) {
+#if VARIANT == 2
+      const double expected = Scaled(ref_[i]) * 0x1p896;
+      const double error = fabs(fma(Scaled(out_[i]), 0x1p896, -expected));
+      const double scale = fabs(expected);
+#elif VARIANT == 3
+      const double expected = ref_[i];
+      const double error = fabs(fma(Scaled(out_[i]), 0x1p896, -expected));
+      const double scale = fabs(expected);
+#else
+      const double error = fabs(static_cast<double>(out_[i]) - ref_[i]);
+      const double scale = fabs(static_cast<double>(ref_[i]));
+#endif
+      const uint32_t relative = sign(fma(extremes.relative.error, scale, -error)) |
+                                sign(fma(extremes.rtol_needed, scale, atol - error));
+      const uint32_t absolute = sign(extremes.absolute.error - error) |
+                                sign(extremes.atol_needed - (error - rtol * scale));
+      mismatches = __funnelshift_l(sign((atol + rtol * scale) - error), mismatches, 1);
+      records = __funnelshift_l((relative & relative_can_grow) | absolute, records, 1);
+    }
+    mismatches &= finite;
+    records &= mismatches;
+    if (__any_sync(kAllLanes, records != 0)) AddRecords(records, extremes);
+    return mismatches;
+  }
+
+  __device__ __forceinline__ static double Scaled(float value) {
+    const int bits = __float_as_int(value);
+    if (kWidth == 8 && kOut == Dtype::kBfloat16) return __hiloint2double((bits >> 3) & 0x8FFFFFFF, 0);
+    return __hiloint2double((bits >> 3) & 0x8FFFFFFF, bits << 29);
+  }
+
+  // Takes the pairs with a NaN or an infinity out of `finite`, and returns the mismatches among them.
+  __device__ __forceinline__ uint32_t JudgeNonFinite(uint32_t& finite, NonFinite& non_finite) {
     ref_.Forget();
     out_.Forget();
     uint32_t ref_nans = 0, out_nans = 0, ref_infinities = 0, out_infinities = 0, equal = 0;
@@ -254,10 +302,10 @@ class Tile {
     }
     if (job_.tolerance.equal_nan) equal |= ref_nans & out_nans;
     const uint32_t judged = ref_nans | out_nans | ref_infinities | out_infinities;
-    mismatches = (mismatches & ~judged) | (judged & ~equal);
-    records &= ~judged;
+    finite &= ~judged;
     non_finite.Merge({__popc(ref_nans & ~equal), __popc(out_nans & ~equal),
                       __popc(ref_infinities & ~equal), __popc(out_infinities & ~equal)});
+    return judged & ~equal;
   }
 
   // The warp shares its extremes, which makes a new one rare.
