@@ -39,4 +39,5 @@ PYTHON_ATTRIBUTES = {
     "interpreter": attr.label(allow_files = True, executable = True, cfg = "target", doc = "The Python to run."),
     "wheel_globs": attr.string_list(doc = "The members of `wheels` that are found at run time."),
     "wheels": attr.label_list(allow_files = [".whl"], doc = "Wheels to install for this step alone."),
+    "_compare_library": attr.label(default = "//runner:compare_library", allow_single_file = True, cfg = "exec"),
 }

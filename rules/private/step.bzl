@@ -67,10 +67,14 @@ def describe_step(ctx, framework, fields, inputs = []):
     ctx.actions.symlink(output = executable, target_file = ctx.executable._runner, is_executable = True)
     inherited = inherited_variables(words, ctx.attr.env, ctx.attr.inherit_env)
     files = [spec_file, slice_file] + platform.scripts
+    environment = {"PROCTOR_SLICE": slice_file.short_path, "PROCTOR_SPEC": spec_file.short_path}
+    if hasattr(ctx.file, "_compare_library"):
+        files.append(ctx.file._compare_library)
+        environment["PROCTOR_COMPARE_LIBRARY"] = ctx.file._compare_library.short_path
     return [
         DefaultInfo(executable = executable, runfiles = _runfiles(ctx, files, targets)),
         RunEnvironmentInfo(
-            environment = {"PROCTOR_SLICE": slice_file.short_path, "PROCTOR_SPEC": spec_file.short_path},
+            environment = environment,
             inherited_environment = inherited,
         ),
     ] + ([testing.ExecutionInfo({}, exec_group = "device")] if ctx.attr.devices else [])

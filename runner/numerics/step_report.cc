@@ -31,9 +31,6 @@ absl::Status ReportVerdictsToStep(const std::string& label, const std::vector<Ve
       result.detail = {"mismatch", verdict.headline, Cat(verdict.headline, "\n", verdict.details)};
     }
   }
-  if (const std::string warning = WarningsAsText(verdicts); !warning.empty()) {
-    suite.step.warnings.emplace_back(Trim(warning.substr(warning.find(' '))));
-  }
   return WriteFile(StepReportPath(), WriteJunit({&suite, 1}));
 }
 

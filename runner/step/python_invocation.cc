@@ -25,6 +25,16 @@ absl::StatusOr<std::string> FindInterpreter(const Step& step, const Invocation& 
                "\"; put python3 on PATH, or name one in $PROCTOR_PYTHON or `interpreter`");
 }
 
+// For proctor.testing.assert_close. The rules name it from the workspace; the release has it in
+// lib/.
+void LocateCompareLibrary(const Step& step, Environment& environment) {
+  std::error_code ignored;
+  const fs::path release = fs::read_symlink("/proc/self/exe", ignored).parent_path().parent_path();
+  std::string& library = environment["PROCTOR_COMPARE_LIBRARY"];
+  library =
+      library.empty() ? release / "lib/libproctor_compare.so" : step.settings.workspace / library;
+}
+
 // Each word is a path, or a glob that must match.
 absl::StatusOr<Words> ExpandFiles(const Words& words, const std::string& attribute,
                                   const StepVariables& variables) {
@@ -120,6 +130,7 @@ absl::Status AddPython(const Step& step, const StepVariables& variables, Supervi
   }
   RETURN_IF_ERROR(UnpackPythonPackage(invocation.scratch / "python"));
   PrependToList(invocation.environment, "PYTHONPATH", invocation.scratch / "python");
+  LocateCompareLibrary(step, invocation.environment);
   if (!spec.interpreter.empty()) {
     ASSIGN_OR_RETURN(const std::string interpreter, FindInterpreter(step, invocation));
     invocation.environment["PROCTOR_PYTHON"] = interpreter;

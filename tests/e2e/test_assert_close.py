@@ -35,7 +35,9 @@ def test_the_tolerance_scales_with_the_expected_value(assert_close):
 
 def test_names_every_mismatch_in_containers(assert_close):
     with pytest.raises(AssertionError) as caught:
-        assert_close({"a": [1], "b": np.ones(1), "c": None}, {"a": [1, 2], "b": np.ones(3), "c": []})
+        assert_close(
+            {"a": [1], "b": np.ones(1), "c": None}, {"a": [1, 2], "b": np.ones(3), "c": []}
+        )
     assert str(caught.value).splitlines() == [
         "['a'][1]: missing from the candidate",
         "['b']: the shapes differ: the reference is [3], the candidate [1]",

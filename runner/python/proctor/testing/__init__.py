@@ -1,5 +1,6 @@
 """For use inside tests. Importable in every Python step, with nothing to install."""
 
+from proctor.testing._close import assert_close
 from proctor.testing._expect_error import expect_error
 
-__all__ = ["expect_error"]
+__all__ = ["assert_close", "expect_error"]

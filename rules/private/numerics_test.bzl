@@ -1,0 +1,46 @@
+"""A step that compares the results of two Python files, or two tensor files."""
+
+load(":attributes.bzl", "PYTHON_ATTRIBUTES")
+load(":macro.bzl", "step_arguments")
+load(":step.bzl", "describe_step", "literal", "python_fields", "python_inputs", "step_rule")
+
+def _word_for(target):
+    return "$(rootpath %s)" % target.label
+
+def _numerics_test_impl(ctx):
+    reference, candidate = _word_for(ctx.attr.reference), _word_for(ctx.attr.candidate)
+    is_python = ctx.file.reference.extension == "py"
+    if is_python != (ctx.file.candidate.extension == "py"):
+        fail("`reference` and `candidate` must be two Python files or two tensor files")
+    if is_python:
+        # The step's own limits end a hang.
+        words = ["numerics", "--ref_file", reference, "--gen_file", candidate, "--timeout=inf"]
+    elif ctx.attr.var_name or ctx.attr.seeds:
+        fail("`var_name` and `seeds` are for Python files; remove them")
+    else:
+        words = ["compare", reference, candidate]
+    for name in ("atol", "rtol", "seeds", "var_name"):
+        if getattr(ctx.attr, name):
+            words.append(literal("--%s=%s" % (name, getattr(ctx.attr, name))))
+    if ctx.attr.equal_nan:
+        words.append("--equal-nan")
+    label = str(ctx.label) if ctx.label.workspace_name else "//%s:%s" % (ctx.label.package, ctx.label.name)
+    command = [_word_for(ctx.attr._proctor)] + words + [literal("--label=" + label)]
+    inputs = [ctx.attr._proctor, ctx.attr.reference, ctx.attr.candidate] + python_inputs(ctx)
+    return describe_step(ctx, "tool", {"command": command} | python_fields(ctx), inputs)
+
+proctor_numerics_test = step_rule(_numerics_test_impl, PYTHON_ATTRIBUTES | {
+    "atol": attr.string(doc = "The absolute tolerance."),
+    "candidate": attr.label(mandatory = True, allow_single_file = True, doc = "The Python or tensor file under test."),
+    "equal_nan": attr.bool(doc = "Whether NaN matches NaN."),
+    "reference": attr.label(mandatory = True, allow_single_file = True, doc = "The file that it must match."),
+    "rtol": attr.string(doc = "The tolerance relative to the reference."),
+    "seeds": attr.int(doc = "How many trials of the Python files to run."),
+    "var_name": attr.string(doc = "The variable of the Python files to compare; by default `result_gold`."),
+})
+
+def numerics_test(name, **kwargs):
+    for key in ("atol", "rtol"):
+        if type(kwargs.get(key)) in ("int", "float"):
+            kwargs[key] = str(kwargs[key])
+    proctor_numerics_test(**step_arguments(name, kwargs))
