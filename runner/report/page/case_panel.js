@@ -10,7 +10,7 @@ function cellTexts(results, cell) {
   results.texts(cell).then((texts) => {
     if (!texts) box.append(quiet("The page had no room for this case's output; see the JUnit file."));
     for (const [heading, text] of texts ?? []) {
-      box.append(element("h4", {}, heading), element("pre", {}, linkIfWeb(text)));
+      box.append(element("h4", {}, heading), ...heatMapsIn(text), element("pre", {}, linkIfWeb(text)));
     }
   });
   return box;
