@@ -53,6 +53,19 @@ std::string ReadCapture(const UniqueFd& file) {
   return text.str();
 }
 
+// In a dump of stacks, they would bury the user's own frames.
+std::string WithoutFrameworkFrames(const std::string& output) {
+  std::string kept;
+  for (const std::string_view line : Split(output, '\n')) {
+    const bool is_noise = line.starts_with("Extension modules: ") ||
+                          (line.starts_with("  File \"") &&
+                           (Contains(line, "/_pytest/") || Contains(line, "/pluggy/")));
+    if (!is_noise) Append(kept, line, "\n");
+  }
+  if (!kept.empty()) kept.pop_back();
+  return kept;
+}
+
 class PythonAdapter : public Adapter {
  public:
   PythonAdapter(Invocation invocation, Supervisor& supervisor, ChannelListener listener)
@@ -134,7 +147,7 @@ class PythonAdapter : public Adapter {
     if (const auto peer = peers_.find(worker); peer != peers_.end()) {
       for (const UniqueFd& file : peer->second.channel.files()) text += ReadCapture(file);
     }
-    return text + output_.str();
+    return text + WithoutFrameworkFrames(output_.str());
   }
 
  private:

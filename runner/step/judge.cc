@@ -29,7 +29,8 @@ std::string WholeText(const Detail& detail) {
 
 bool IsExcused(const Case& result) {
   return result.skip.has_value() || result.outcome == Outcome::kCancelled ||
-         (result.outcome == Outcome::kSkipped && Contains(Lower(result.detail.message), "arch"));
+         (result.outcome == Outcome::kSkipped &&
+          Contains(Lower(result.detail.message), "architecture"));
 }
 
 }  // namespace

@@ -20,7 +20,7 @@ absl::Status AddSanitizer(const std::string& tool, Invocation& invocation) {
                              {*program, "--tool", tool, "--error-exitcode", "97", "--print-limit",
                               "0", "--report-api-errors", "no", "--show-backtrace", "device",
                               "--require-cuda-init", "no", "--target-processes", "all"});
-  invocation.environment["PROCTOR_IN_STEP"] = "1";
+  invocation.environment.emplace("PROCTOR_IN_STEP", "1");
   // Inside torch's pooled blocks, an overrun is not out of bounds.
   invocation.environment.emplace("PYTORCH_NO_CUDA_MEMORY_CACHING", "1");
   return absl::OkStatus();

@@ -44,7 +44,8 @@ absl::Status RecogniseCommand(std::vector<std::string> words, const std::string&
   if (spec.framework == Framework::kUnittest && seen != Framework::kUnittest) {
     return Error("a unittest step is run as `python -m unittest ...`; write the command that way");
   }
-  std::string name = fs::path(words.front()).filename();
+  std::string name = IsPython(spec.framework) ? NameOf(spec.framework)
+                                              : fs::path(words.front()).filename().string();
   for (size_t i = 0; i < words.size(); ++i) {
     const std::string previous = i > 0 ? words[i - 1] : "";
     // The script of `sh -c` or `python -c` has dollars of its own.

@@ -1,6 +1,5 @@
 """Suites whose cases misbehave as $FAULTS says, for each framework."""
 
-import functools
 import shutil
 import subprocess
 import sys
@@ -9,11 +8,13 @@ from pathlib import Path
 SOURCES = Path(__file__).parent / "faulty"
 
 
-@functools.lru_cache
 def build_gtest(tmp_path_factory):
     """Also puts a fake libcuda.so.1 beside it."""
-    folder = tmp_path_factory.mktemp("gtest")
+    folder = tmp_path_factory.getbasetemp() / "faulty"
     binary, driver = folder / "faulty", folder / "libcuda.so.1"
+    if binary.exists():
+        return binary
+    folder.mkdir()
     subprocess.run(
         ["g++", SOURCES / "faulty_cases.cc", "-lgtest", "-ldl", "-pthread", "-o", binary],
         check=True,

@@ -172,7 +172,7 @@ def test_endless_and_invalid_output_is_cut(ending, tmp_path):
     command = [PROCTOR, "run", *PYTEST, "-s"]
     subprocess.run(command, cwd=tmp_path, env=environment(), stdout=subprocess.DEVNULL)
     (case,) = read_cases(tmp_path / "proctor-out/junit.xml")
-    (tmp_path / "proctor-out/logs" / f"{os.path.basename(sys.executable)}.log").unlink()
+    (tmp_path / "proctor-out/logs/pytest.log").unlink()
     assert all(part in case.text for part in ("HEAD", " cut ...]", "TAIL"))
     assert len(case.text) < 1 << 20 and int((tmp_path / "peak").read_text()) < 64 << 10
 

@@ -76,8 +76,8 @@ class _Reporter:
     def __init__(self, config: pytest.Config, max_failures: int) -> None:
         self._config = config
         self._max_failures = max_failures
-        self._worker = Worker(shares_cases=hasattr(config, "workerinput"))
         self._capture_is_unshared = config.getoption("capture", "no") == "fd"
+        self._worker = Worker(hasattr(config, "workerinput"), self._capture_is_unshared)
         self._file_ids: dict[Path, str] = {}
         self._indexes: dict[int, int] = {}
         self._result = Result()
@@ -149,7 +149,7 @@ class _Reporter:
     def pytest_runtest_setup(self) -> None:
         if self._capture_is_unshared:
             self._capture_is_unshared = False
-            self._worker.output_is_captured()
+            self._worker.share_capture()
 
     def pytest_runtest_makereport(self, call: pytest.CallInfo[Any]) -> None:
         self._exception = describe_exception(call.excinfo.value) if call.excinfo else ""

@@ -45,11 +45,11 @@ def describe_exception(error: BaseException) -> str:
 
 
 class Worker:
-    def __init__(self, shares_cases: bool = False) -> None:
+    def __init__(self, shares_cases: bool = False, captures_output: bool = False) -> None:
         dump_stacks_on_request()
         self._channel = Channel("sharing" if shares_cases else "worker")
         # Output that goes straight to the log belongs to a case only if we wait for the runner.
-        self._in_step = True
+        self._in_step = not captures_output or "PROCTOR_IN_STEP" in os.environ
 
     def should_import(self, file_id: str, alias: str = "") -> bool:
         """From now on a crash is blamed on this file; an empty id ends that."""
@@ -64,9 +64,8 @@ class Worker:
         flat = [text for pair in ids for text in pair]
         return [int(index) for index in self._channel.ask("collected", max_failures, *flat).split()]
 
-    def output_is_captured(self) -> None:
+    def share_capture(self) -> None:
         self._channel.share_output_files()
-        self._in_step = "PROCTOR_IN_STEP" in os.environ
 
     def start(self, index: int) -> None:
         if self._in_step:
