@@ -48,7 +48,7 @@ def main(folder: Path) -> None:
     binary = os.environ.get("CUDA_GTEST", str(folder / "gtest"))
     if not os.path.exists(binary):
         source = HERE / "poisoning/cuda_faults.cu"
-        build = ["nvcc", "-arch=native", "-lineinfo", str(source), "-lgtest", "-lgtest_main"]
+        build = ["nvcc", "-arch=native", "-lineinfo", str(source), "-lgtest_main", "-lgtest"]
         subprocess.run([*build, "-o", binary], check=True)
     compare(
         "GoogleTest",
