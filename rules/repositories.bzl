@@ -1,7 +1,7 @@
 """Set-up for a WORKSPACE file."""
 
-load("//rules/private:defaults.bzl", "defaults")
 load("//rules/private:cuda_toolkit.bzl", "cuda_toolkit")
+load("//rules/private:defaults.bzl", "defaults")
 load("//rules/private:system_libraries.bzl", "system_libraries")
 
 # buildifier: disable=unnamed-macro

@@ -51,7 +51,13 @@ class GtestAdapter : public Adapter {
   void Pump(absl::Time until) override {
     supervisor_.Wait({}, until);
     Read(supervisor_.ReadOutput());
-    if (listed_ || !supervisor_.exit_status() || !supervisor_.exit_status()->ok()) return;
+    if (!supervisor_.exit_status()) return;
+    if (listed_) {
+      ReadTheRest();
+      if (!launch_.saw_marker) ReadSilentRun();
+      return;
+    }
+    if (!supervisor_.exit_status()->ok()) return;
     listed_ = true;
     cases_ = ParseGtestList(ReadFile(Cat("/proc/self/fd/", listing_.get())).value_or(""));
     if (const absl::Status started = StartCases(); !started.ok()) {
@@ -73,12 +79,10 @@ class GtestAdapter : public Adapter {
 
   void End() override {
     supervisor_.KillProcesses();
-    for (int i = 0; i < Supervisor::kPiecesInAFullPipe; ++i) Read(supervisor_.ReadOutput());
+    ReadTheRest();
     launch_.output.Append(std::exchange(launch_.line, ""));
     if (!listed_)
       launch_.output.Append(ReadFile(Cat("/proc/self/fd/", listing_.get())).value_or(""));
-    if (launch_.planned.empty()) return;
-    if (!launch_.saw_marker) ReadSilentRun();
     if (!launch_.suite_being_set_up.empty()) BlameSuiteSetUp();
   }
 
@@ -147,6 +151,10 @@ class GtestAdapter : public Adapter {
     }
     if (prints_nothing_) StartCase(launch_.planned.begin()->second);
     return supervisor_.Start(invocation_.ToLaunch(flags));
+  }
+
+  void ReadTheRest() {
+    for (int i = 0; i < Supervisor::kPiecesInAFullPipe; ++i) Read(supervisor_.ReadOutput());
   }
 
   void Read(std::string_view piece) {
@@ -245,7 +253,12 @@ class GtestAdapter : public Adapter {
   // each case gets a process of its own from now on.
   void ReadSilentRun() {
     if (std::error_code ignored; !fs::exists(ReportPath(), ignored)) {
-      prints_nothing_ = true;
+      if (std::exchange(prints_nothing_, true)) return;
+      events_->OnWarning(Cat(
+          "the binary ", supervisor_.exit_status()->Describe(),
+          " and does not print GoogleTest's usual lines, so each case was run again by itself"));
+      events_->OnDone(0, {});
+      launch_.own_status = ExitStatus();
       return;
     }
     for (const Suite& suite : ReadJunitFile(ReportPath())) {

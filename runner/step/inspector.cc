@@ -32,9 +32,12 @@ bool Inspector::HasFatalMessage(const Try& result) {
 
 bool Inspector::Examine(Try& result) {
   const bool has_fault = !result.device_fault.empty();
+  // The sanitizer prints only its first findings, so later cases need a new one.
+  bool has_finding = false;
   if (!step_.spec.sanitizer.empty()) {
     if (std::optional<Detail> finding = FindSanitizerFinding(result.output + result.detail.text)) {
       finding->text = Cat(result.detail.text, finding->text);
+      has_finding = true;
       result.outcome = Outcome::kFailed;
       result.detail = *std::move(finding);
     }
@@ -46,7 +49,8 @@ bool Inspector::Examine(Try& result) {
         Cat(result.device_fault,
             "\nThe case ended without waiting for the work that it had started on the device.")};
   }
-  const bool is_poisoned = has_fault || (IsRed(result.outcome) && HasFatalMessage(result));
+  const bool is_poisoned =
+      has_fault || has_finding || (IsRed(result.outcome) && HasFatalMessage(result));
   Trim(result);
   return is_poisoned;
 }

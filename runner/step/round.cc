@@ -87,7 +87,8 @@ bool Round::OnFinish(int id, Try result) {
   summary_.reached_max_failures =
       max_failures_ > 0 && ledger_.failures() + failures_ >= max_failures_;
   if (is_poisoned)
-    supervisor_.Say(Cat("[DEVICE] ", ledger_.name(entry).id, " left the device unusable"));
+    supervisor_.Say(
+        Cat("[DEVICE] ", ledger_.name(entry).id, ": its process cannot be trusted any more"));
   // The other ranks would wait for this one for ever.
   if (is_poisoned || (summary_.reached_max_failures && ranks_ > 1)) {
     tally.is_decisive = summary_.cut_short = true;

@@ -14,11 +14,11 @@ absl::Status AddSanitizer(const std::string& tool, Invocation& invocation) {
   const std::optional<std::string> program = FindProgram("compute-sanitizer", search);
   if (!program)
     return Error("`sanitizer` needs compute-sanitizer; put the CUDA Toolkit's bin folder on PATH");
-  // Without a limit of 0, it stops printing after 100 findings and later cases would pass. Errors
-  // that the API returns are the program's to handle.
+  // One bad kernel may have a finding in each thread. Errors that the API returns are the
+  // program's to handle.
   invocation.launcher.insert(invocation.launcher.end(),
                              {*program, "--tool", tool, "--error-exitcode", "97", "--print-limit",
-                              "0", "--report-api-errors", "no", "--show-backtrace", "device",
+                              "20", "--report-api-errors", "no", "--show-backtrace", "device",
                               "--require-cuda-init", "no", "--target-processes", "all"});
   invocation.environment.emplace("PROCTOR_IN_STEP", "1");
   // Inside torch's pooled blocks, an overrun is not out of bounds.

@@ -14,7 +14,7 @@ RELEASE = "bazel-7.7.1-linux-" + platform.machine().replace("aarch64", "arm64")
 PROGRAM = b'#!/bin/sh\necho "bazel 7.7.1 was given $*"\n'
 
 
-@pytest.mark.parametrize("served", [PROGRAM, PROGRAM + b"# tampered\n"])
+@pytest.mark.parametrize("served", [PROGRAM, PROGRAM + b"# tampered\n"], ids=["true", "tampered"])
 def test_a_downloaded_bazel_runs_only_with_its_checksum(served, tmp_path):
     if any(shutil.which(name, path="/usr/bin") for name in ("bazel", "micromamba", "conda")):
         pytest.skip("this machine has Bazel or conda in /usr/bin")

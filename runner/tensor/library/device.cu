@@ -7,11 +7,11 @@
 #include "runner/tensor/library/device.h"
 #include "runner/tensor/library/kernel.cuh"
 
-#define RETURN_IF_CUDA_ERROR(call)                                   \
-  do {                                                               \
-    if (const cudaError_t error = (call); error != cudaSuccess) {    \
-      return std::string("CUDA: ") + cudaGetErrorString(error);      \
-    }                                                                \
+#define RETURN_IF_CUDA_ERROR(call)                                \
+  do {                                                            \
+    if (const cudaError_t error = (call); error != cudaSuccess) { \
+      return std::string("CUDA: ") + cudaGetErrorString(error);   \
+    }                                                             \
   } while (false)
 
 namespace proctor {

@@ -220,8 +220,8 @@ class Tile {
     const bool of_ref = Lane() < 16;
     const int size = of_ref ? ref_.kSize : out_.kSize;
     const std::byte* data = of_ref ? job_.ref.data : job_.out.data;
-    asm volatile("prefetch.global.L2 [%0];" ::"l"(data + (start + Lane() % 16 * (kElements / 16)) *
-                                                             size));
+    asm volatile(
+        "prefetch.global.L2 [%0];" ::"l"(data + (start + Lane() % 16 * (kElements / 16)) * size));
   }
 
   __device__ __forceinline__ bool SurelyMatches() const {
@@ -283,11 +283,13 @@ class Tile {
 
   __device__ __forceinline__ static double Scaled(float value) {
     const int bits = __float_as_int(value);
-    if (kWidth == 8 && kOut == Dtype::kBfloat16) return __hiloint2double((bits >> 3) & 0x8FFFFFFF, 0);
+    if (kWidth == 8 && kOut == Dtype::kBfloat16)
+      return __hiloint2double((bits >> 3) & 0x8FFFFFFF, 0);
     return __hiloint2double((bits >> 3) & 0x8FFFFFFF, bits << 29);
   }
 
-  // Takes the pairs with a NaN or an infinity out of `finite`, and returns the mismatches among them.
+  // Takes the pairs with a NaN or an infinity out of `finite`, and returns the mismatches among
+  // them.
   __device__ __forceinline__ uint32_t JudgeNonFinite(uint32_t& finite, NonFinite& non_finite) {
     ref_.Forget();
     out_.Forget();
