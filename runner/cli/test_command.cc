@@ -1,5 +1,6 @@
 #include "runner/cli/command.h"
 #include "runner/cli/result_options.h"
+#include "runner/cli/select_options.h"
 #include "runner/suite/bazel_suite.h"
 
 namespace proctor {
@@ -18,6 +19,7 @@ class TestCommand : public Command {
                     {"--inherit-env", &suite_.inherit_env,
                      "Pass on the variables that match: 'NVTE_*'"}},
         .trailing_words = &suite_.bazel_flags};
+    AddSelectOptions(suite_.select, usage.options);
     results_.AddTo(usage);
     return usage;
   }

@@ -1,6 +1,7 @@
 #include "runner/suite/bazel_suite.h"
 
 #include <algorithm>
+#include <iostream>
 
 #include "runner/base/status.h"
 #include "runner/platform/pattern.h"
@@ -40,10 +41,7 @@ std::vector<std::string> BazelTestWords(const BazelSuite& suite, const Environme
   return words;
 }
 
-}  // namespace
-
-absl::StatusOr<ExitCode> RunBazelSuite(const BazelSuite& suite, AggregateOptions reports) {
-  RETURN_IF_ERROR(CheckAggregateOptions(reports));
+absl::StatusOr<ExitCode> RunTargets(const BazelSuite& suite, AggregateOptions reports) {
   const Environment caller = CurrentEnvironment();
   // Bazel's log holds the caller's whole environment, so it stays in a private folder.
   ASSIGN_OR_RETURN(const TempFolder scratch, TempFolder::Create());
@@ -59,6 +57,9 @@ absl::StatusOr<ExitCode> RunBazelSuite(const BazelSuite& suite, AggregateOptions
   const int code = status->code();
   if (std::error_code ignored; !fs::exists(event_log, ignored))
     return Error("Bazel ", status->Describe(), " before it ran anything; see its message above");
+  if (code == kBazelFoundNoTests && !reports.left_out.empty()) {
+    return absl::NotFoundError("Bazel's filters leave none of the selected steps");
+  }
 
   reports.event_logs = {event_log};
   reports.platform = Lower(suite.platform.empty() ? ValueOf(caller, "PLATFORM") : suite.platform);
@@ -71,6 +72,30 @@ absl::StatusOr<ExitCode> RunBazelSuite(const BazelSuite& suite, AggregateOptions
   const bool is_a_result =
       code == kBazelBuildFailed || code == kBazelTestsFailed || code == kBazelInterrupted;
   return is_a_result ? ExitCode::kFailed : ExitCode::kCouldNotRun;
+}
+
+}  // namespace
+
+absl::StatusOr<ExitCode> RunBazelSuite(const BazelSuite& suite, AggregateOptions reports) {
+  RETURN_IF_ERROR(CheckAggregateOptions(reports));
+  if (!suite.select.requested()) return RunTargets(suite, std::move(reports));
+  ASSIGN_OR_RETURN(const Selection selection,
+                   SelectSteps(suite.select, suite.targets, suite.bazel_flags));
+  std::cerr << selection.summary << '\n';
+  if (selection.left_out.empty()) return RunTargets(suite, std::move(reports));
+
+  AggregateOptions of_selection = reports;
+  of_selection.left_out = selection.left_out;
+  if (selection.steps.empty()) return Aggregate(of_selection);
+  BazelSuite selected = suite;
+  selected.targets.clear();
+  for (const SelectedStep& step : selection.steps) selected.targets.push_back(step.label);
+  // A wildcard would have passed over them.
+  selected.bazel_flags.emplace_back("--skip_incompatible_explicit_targets");
+  const absl::StatusOr<ExitCode> verdict = RunTargets(selected, std::move(of_selection));
+  if (!absl::IsNotFound(verdict.status())) return verdict;
+  std::cerr << MessageOf(verdict.status()) << ", so all that they allow will run.\n";
+  return RunTargets(suite, std::move(reports));
 }
 
 }  // namespace proctor

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "runner/aggregate/aggregate.h"
+#include "runner/select/select.h"
 
 namespace proctor {
 
@@ -15,9 +16,11 @@ struct BazelSuite {
   std::string run_skipped;
   std::vector<std::string> inherit_env;
   bool fail_fast = false;
+  SelectOptions select;
 };
 
-// Runs `bazel test`, and writes the reports from its event log, also after an interrupt.
+// Runs `bazel test`, and writes the reports from its event log, also after an interrupt. With
+// `select`, runs only the steps that the change affects.
 absl::StatusOr<ExitCode> RunBazelSuite(const BazelSuite& suite, AggregateOptions reports);
 
 }  // namespace proctor
