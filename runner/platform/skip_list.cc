@@ -4,6 +4,7 @@
 #include "runner/base/file.h"
 #include "runner/base/status.h"
 #include "runner/platform/pattern.h"
+#include "runner/platform/regexp_line.h"
 
 namespace proctor {
 namespace {
@@ -22,9 +23,14 @@ std::string_view WithoutComment(std::string_view line) {
 
 }  // namespace
 
+std::string_view EntryOnLine(std::string_view line) { return Trim(WithoutComment(line)); }
+
 absl::StatusOr<SkipPattern> ParsePattern(std::string_view text, Location where) {
   text = Trim(text);
   if (text.starts_with("./")) text.remove_prefix(2);
+  const absl::StatusOr<std::string> translated = TranslateRegexpLine(text);
+  if (!translated.ok()) return Error(where.str(), ": ", translated.status().message());
+  text = *translated;
   if (text.ends_with('/') && KindOf(text) == PatternKind::kId) text.remove_suffix(1);
   if (const absl::Status checked = CheckPattern(text); !checked.ok()) {
     return Error(where.str(), ": ", checked.message());
@@ -41,7 +47,7 @@ absl::StatusOr<std::vector<SkipPattern>> ReadSkipList(const std::string& path) {
     if (Contains(Trim(line), "\r")) {
       return Error(where.str(), ": lines end in a bare CR; save the file with LF or CRLF");
     }
-    const std::string_view entry = Trim(WithoutComment(line));
+    const std::string_view entry = EntryOnLine(line);
     if (entry.empty()) continue;
     ASSIGN_OR_RETURN(patterns.emplace_back(), ParsePattern(entry, where));
   }
