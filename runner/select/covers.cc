@@ -7,7 +7,7 @@ namespace proctor {
 
 CoversIndex::CoversIndex(const StepGraph& graph) {
   for (size_t step = 0; step < graph.steps().size(); ++step) {
-    for (const std::string_view text : graph.steps()[step].covers) {
+    for (const std::string_view text : graph.steps()[step].Attribute("covers")) {
       const size_t hash = text.find('#');
       const std::string_view glob = Trim(text.substr(0, hash));
       globs_.Add(glob.starts_with("//") && Contains(glob, ":") ? PathOfLabel(glob) : glob);

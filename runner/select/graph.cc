@@ -44,10 +44,10 @@ absl::StatusOr<StepGraph> StepGraph::Load(const fs::path& root,
                                           std::span<const std::string> patterns,
                                           std::span<const std::string> bazel_flags) {
   ASSIGN_OR_RETURN(const std::string tests, TestsExpression(patterns));
-  auto targets = Query(Cat("(", kAllButTests, ") + (", tests, ")"), bazel_flags);
+  auto targets = Query(Cat("(", kAllButTests, ") + (", tests, ")"), {bazel_flags});
   // A broken package that the steps do not need must not stop them.
   const std::string failure = MessageOf(targets.status());
-  if (!targets.ok()) targets = Query(tests, bazel_flags);
+  if (!targets.ok()) targets = Query(tests, {bazel_flags});
   RETURN_IF_ERROR(targets.status());
   StepGraph graph(root, *std::move(targets), bazel_flags);
   graph.failure_ = failure;
@@ -55,7 +55,7 @@ absl::StatusOr<StepGraph> StepGraph::Load(const fs::path& root,
     return Error("there is no step in ", absl::StrJoin(patterns, " "), "; name some test targets");
   }
   if (failure.empty() && graph.LacksATarget()) {
-    ASSIGN_OR_RETURN(const auto other_tests, Query(kAllTests, bazel_flags));
+    ASSIGN_OR_RETURN(const auto other_tests, Query(kAllTests, {bazel_flags}));
     graph.AddTargets(other_tests);
     graph.MarkUsedNodes();
   }
@@ -72,7 +72,8 @@ StepGraph::StepGraph(fs::path root, std::vector<QueriedTarget> targets,
     if (!target.is_test) continue;
     const int node = NodeNamed(target.label);
     nodes_[node].inputs.push_back(settings_);
-    steps_.push_back({std::move(target.label), std::move(target.covers), node});
+    steps_.push_back(
+        {std::move(target.label), std::move(target.kind), std::move(target.attributes), node});
   }
   std::ranges::sort(steps_, {}, &Step::label);
   MarkUsedNodes();
@@ -127,7 +128,7 @@ void StepGraph::AddSettings(std::span<const std::string> bazel_flags) {
     Link(settings_, path);
   }
   AddRcFile(".bazelrc");
-  for (const std::string& flag : bazel_flags) AddSettingsLabel(flag.substr(flag.find('=') + 1), "");
+  for (const std::string& flag : bazel_flags) AddFlag(flag);
 }
 
 void StepGraph::AddSettingsFile(const std::string& path) {
@@ -157,8 +158,14 @@ void StepGraph::AddRcFile(const std::string& path) {
       AddRcFile(absl::StrReplaceAll(words[1], {{"%workspace%/", ""}}));
       continue;
     }
-    for (const std::string& word : words) AddSettingsLabel(word.substr(word.find('=') + 1), "");
+    for (const std::string& word : words) AddFlag(word);
   }
+}
+
+void StepGraph::AddFlag(std::string_view flag) {
+  const std::string_view value = flag.substr(flag.find('=') + 1);
+  if (Contains(flag, "//configs:platforms=")) platforms_label_ = value;
+  AddSettingsLabel(value, "");
 }
 
 void StepGraph::AddSettingsLabel(std::string_view written, std::string_view package) {
@@ -234,6 +241,28 @@ bool StepGraph::LacksATarget() const {
            !node.name.starts_with("//visibility:") && !node.name.starts_with("//conditions:") &&
            !node.name.starts_with("//external:");
   });
+}
+
+std::span<const std::string> StepGraph::Step::Attribute(const std::string& name) const {
+  const auto found = attributes.find(name);
+  if (found == attributes.end()) return {};
+  return found->second;
+}
+
+std::vector<std::string> StepGraph::SourcesOf(std::string_view label) const {
+  std::vector<std::string> paths;
+  std::vector<int> pending;
+  if (const std::optional<int> start = Find(label)) pending.push_back(*start);
+  for (std::set<int> seen = {settings_}; !pending.empty();) {
+    const Node& node = nodes_[pending.back()];
+    pending.pop_back();
+    if (node.is_source && !IsBuildFile(node.name)) paths.push_back(node.name);
+    if (!node.is_target) continue;
+    for (const int input : node.inputs) {
+      if (seen.insert(input).second) pending.push_back(input);
+    }
+  }
+  return paths;
 }
 
 std::vector<int> StepGraph::NodesOf(std::string_view path) const {

@@ -20,8 +20,12 @@ class StepGraph {
  public:
   struct Step {
     std::string label;
-    std::vector<std::string> covers;
+    std::string kind;
+    std::map<std::string, std::vector<std::string>> attributes;
     int node = 0;
+
+    // Empty if it is not set.
+    std::span<const std::string> Attribute(const std::string& name) const;
   };
 
   // Of the tests that `patterns` name. Takes one query, and a second if one of them depends on a
@@ -38,6 +42,11 @@ class StepGraph {
   const std::vector<Step>& steps() const { return steps_; }
   // Why the graph has its steps and nothing else, if it does.
   const std::string& failure() const { return failure_; }
+
+  // The source files that a target stands for or depends on, but for Starlark and settings.
+  std::vector<std::string> SourcesOf(std::string_view label) const;
+  // The label of the platform files, if .bazelrc or a flag gives it.
+  const std::string& platforms_label() const { return platforms_label_; }
 
   // The nodes of the file and of the folders around it, as far as a step depends on them.
   std::vector<int> NodesOf(std::string_view path) const;
@@ -75,6 +84,7 @@ class StepGraph {
   void AddSettings(std::span<const std::string> bazel_flags);
   void AddSettingsFile(const std::string& path);
   void AddRcFile(const std::string& path);
+  void AddFlag(std::string_view flag);
   void AddSettingsLabel(std::string_view label, std::string_view package);
   void AddLoads(int node);
   void AddLinkTarget(int node);
@@ -90,6 +100,7 @@ class StepGraph {
   std::map<int, std::vector<std::string>> globs_;
   std::vector<Step> steps_;
   int settings_ = 0;
+  std::string platforms_label_;
   std::string failure_;
 };
 

@@ -15,7 +15,7 @@ namespace {
 constexpr int kNameField = 1;
 constexpr int kTargetRule = 2, kTargetSourceFile = 3, kTargetGeneratedFile = 4;
 constexpr int kRuleClass = 2, kRuleAttribute = 4, kRuleInput = 5;
-constexpr int kAttributeStrings = 6;
+constexpr int kAttributeString = 5, kAttributeStrings = 6;
 constexpr int kGeneratingRule = 2;
 
 // Walks the strings and nested messages of a protocol buffer, and passes over its numbers.
@@ -78,12 +78,14 @@ std::string UndoDoubleEncoding(std::string_view text) {
   return bytes == text || RE2::FullMatch(bytes, *kValidUtf8) ? bytes : std::string(text);
 }
 
-void ReadCovers(WireReader attribute, QueriedTarget& target) {
-  bool is_covers = false;
+void ReadAttribute(WireReader attribute, QueriedTarget& target) {
+  std::string name;
   int field = 0;
   for (std::string_view value; attribute.Next(field, value);) {
-    if (field == kNameField) is_covers = value == "covers";
-    if (field == kAttributeStrings && is_covers) target.covers.push_back(UndoDoubleEncoding(value));
+    if (field == kNameField) name = value;
+    if (field == kAttributeString || field == kAttributeStrings) {
+      target.attributes[name].push_back(UndoDoubleEncoding(value));
+    }
   }
 }
 
@@ -99,8 +101,9 @@ QueriedTarget ReadTarget(int kind, std::string_view bytes, bool& malformed) {
       target.inputs.push_back(UndoDoubleEncoding(value));
     } else if (kind == kTargetRule && field == kRuleClass) {
       target.is_test = value.ends_with("_test");
-    } else if (kind == kTargetRule && field == kRuleAttribute) {
-      ReadCovers(WireReader(value, malformed), target);
+      if (target.is_test) target.kind = value;
+    } else if (target.is_test && field == kRuleAttribute) {
+      ReadAttribute(WireReader(value, malformed), target);
     }
   }
   return target;
@@ -150,8 +153,8 @@ absl::StatusOr<std::vector<QueriedTarget>> ParseQueryOutput(std::string_view byt
 }
 
 absl::StatusOr<std::vector<QueriedTarget>> Query(const std::string& expression,
-                                                 std::span<const std::string> bazel_flags) {
-  Launch launch;
+                                                 const QuerySettings& settings) {
+  Launch launch{.cwd = settings.cwd};
   const std::string bazel = ValueOf(launch.environment, "BAZEL");
   launch.words = {bazel.empty() ? "bazel" : bazel,
                   "query",
@@ -160,11 +163,12 @@ absl::StatusOr<std::vector<QueriedTarget>> Query(const std::string& expression,
                   "--implicit_deps",
                   "--tool_deps",
                   "--nokeep_going",
-                  "--proto:output_rule_attrs=covers",
+                  "--proto:output_rule_attrs=" + settings.attributes,
                   "--noproto:default_values",
                   "--noproto:locations",
                   "--noshow_progress"};
-  std::ranges::copy_if(bazel_flags, std::back_inserter(launch.words), SaysWhereRepositoriesAre);
+  std::ranges::copy_if(settings.bazel_flags, std::back_inserter(launch.words),
+                       SaysWhereRepositoriesAre);
   // In a file, since one word of a command line holds only 128 KiB.
   ASSIGN_OR_RETURN(const TempFolder folder, TempFolder::Create());
   RETURN_IF_ERROR(WriteFile(folder.path() / "query", expression));

@@ -120,8 +120,9 @@ class AffectedSteps : public testing::Test {
     targets_.push_back({.label = "//a:a", .is_test = true, .inputs = {"//a:link.py"}});
     targets_.push_back(
         {.label = "//b:b", .is_test = true, .inputs = {"//b:b.py", "//ci:metax.yaml"}});
-    targets_.push_back(
-        {.label = "//c:c", .is_test = true, .covers = {"a/data", "vendor", "src/*"}});
+    targets_.push_back({.label = "//c:c",
+                        .is_test = true,
+                        .attributes = {{"covers", {"a/data", "vendor", "src/*"}}}});
   }
 
   Words Selected(const Words& files, const Words& ignore = {}) {

@@ -4,9 +4,10 @@
 
 namespace proctor {
 
-absl::StatusOr<fs::path> FindWorkspaceRoot() {
+absl::StatusOr<fs::path> FindWorkspaceRoot(const fs::path& start) {
   std::error_code error;
-  for (fs::path folder = fs::current_path(error); !folder.empty(); folder = folder.parent_path()) {
+  for (fs::path folder = fs::canonical(start, error); !folder.empty();
+       folder = folder.parent_path()) {
     for (const char* marker : kWorkspaceMarkers) {
       if (fs::is_regular_file(folder / marker, error)) return folder;
     }

@@ -12,8 +12,8 @@ namespace proctor {
 inline constexpr const char* kWorkspaceMarkers[] = {"MODULE.bazel", "REPO.bazel", "WORKSPACE",
                                                     "WORKSPACE.bazel", "WORKSPACE.bzlmod"};
 
-// The root of the Bazel workspace around the working directory, with no symbolic links in it.
-absl::StatusOr<fs::path> FindWorkspaceRoot();
+// The root of the Bazel workspace around `start`, with no symbolic links in it.
+absl::StatusOr<fs::path> FindWorkspaceRoot(const fs::path& start = ".");
 
 // "a/b" for "a/b/c", and "" for "a".
 std::string_view FolderOf(std::string_view path);

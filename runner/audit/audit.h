@@ -1,0 +1,42 @@
+#pragma once
+
+#include <ostream>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "runner/audit/blind_spots.h"
+#include "runner/base/exit_code.h"
+
+namespace proctor {
+
+// What Bazel says of the workspace, where there is one.
+struct WorkspaceFacts {
+  std::vector<KnownStep> steps;
+  std::vector<std::string> unclaimed_test_files;
+  // A step's label, and an entry of its `covers` that matches nothing.
+  std::vector<std::pair<std::string, std::string>> idle_covers;
+};
+
+struct AuditOptions {
+  std::vector<std::string> reports;
+  // Platform files, or folders of them.
+  std::vector<std::string> platform_files;
+  // Audit this platform alone. Reports that name no platform are taken as its.
+  std::string platform;
+  // Names of kinds of finding, `all` or `none`; an item may list several with commas. Empty: the
+  // kinds that are about an entry.
+  std::vector<std::string> fail_on;
+  // The reports hold every step, on every platform that is ever run.
+  bool complete = false;
+  bool fix = false;
+  WorkspaceFacts workspace;
+};
+
+// Prints the findings; after a fix, also those that are left, which decide the exit code.
+absl::StatusOr<ExitCode> Audit(const AuditOptions& options, std::ostream& out);
+
+// Prints a skip list for the reports' platform.
+absl::StatusOr<ExitCode> Suggest(const AuditOptions& options, std::ostream& out);
+
+}  // namespace proctor

@@ -1,0 +1,191 @@
+#include "runner/audit/blind_spots.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "runner/base/text.h"
+#include "runner/platform/pattern.h"
+#include "runner/platform/slice.h"
+
+namespace proctor {
+namespace {
+
+StepReach ReachOf(const KnownStep& step) {
+  if (step.framework == "gtest" || step.framework == "command") {
+    return {step.label, StepReach::Ids::kGoogleTest};
+  }
+  if (step.framework == "tool") return {step.label, StepReach::Ids::kAny, {step.label + "::"}};
+  return {step.label, step.files.empty() ? StepReach::Ids::kAny : StepReach::Ids::kPaths,
+          step.files};
+}
+
+// The file or the GoogleTest suite that an id or a pattern begins with, and the mark after it.
+std::string_view HeadOf(std::string_view text) {
+  if (const size_t scope = text.find("::"); scope != text.npos) return text.substr(0, scope + 2);
+  return text.ends_with(".py") ? text : text.substr(0, text.find('.') + 1);
+}
+
+bool HasCasesOf(const Evidence& evidence, std::string_view head) {
+  return !head.empty() && !evidence.StartingWith(head).empty();
+}
+
+std::vector<std::string> UnreportedTestFiles(const fs::path& root, const Evidence& evidence) {
+  std::vector<std::string> files;
+  std::error_code error;
+  fs::recursive_directory_iterator walk(root, fs::directory_options::skip_permission_denied, error);
+  for (; !error && walk != fs::end(walk); walk.increment(error)) {
+    const std::string name = walk->path().filename();
+    if (name.starts_with('.') || name == "site-packages" || name == "node_modules") {
+      walk.disable_recursion_pending();
+    } else if (name.ends_with("_test.py") || (name.starts_with("test") && name.ends_with(".py"))) {
+      const std::string path = walk->path().lexically_relative(root);
+      if (!HasCasesOf(evidence, path)) files.push_back(path);
+    }
+  }
+  return files;
+}
+
+class BlindSpots {
+ public:
+  BlindSpots(std::span<const MatchedPattern> patterns, std::vector<size_t> asked,
+             const Evidence& evidence)
+      : patterns_(patterns), open_(std::move(asked)), evidence_(evidence), why_(patterns.size()) {}
+
+  std::vector<std::string> Find(const ProjectShape& project) && {
+    std::map<std::string_view, const KnownStep*> missing;
+    for (const KnownStep& step : project.steps) missing[step.label] = &step;
+    for (const ObservedStep& step : evidence_.steps) {
+      const auto known = missing.extract(step.label);
+      if (step.complete) continue;
+      if (step.label.empty()) Blame("a report is of no known step", [](size_t) { return true; });
+      BlameStep(known ? *known.mapped() : KnownStep{step.label, step.framework},
+                Cat(step.label, " ran only in part"));
+    }
+    BlameGroups();
+    if (evidence_.steps.empty()) Blame("there is no report", [](size_t) { return true; });
+    if (project.reports_are_complete) return std::move(why_);
+    for (const ObservedStep& step : evidence_.steps) {
+      if (!step.chooses_cases) continue;
+      BlameStep({step.label, step.framework},
+                Cat("the command of ", step.label, " leaves cases out"));
+    }
+    if (missing.size() == project.steps.size()) {
+      BlameWithoutBazel(project.roots);
+    } else {
+      for (const auto& [label, step] : missing) BlameStep(*step, Cat(label, " is in no report"));
+    }
+    return std::move(why_);
+  }
+
+ private:
+  template <typename Predicate>
+  void Blame(const std::string& why, Predicate could_match_there) {
+    std::erase_if(open_, [&](size_t i) {
+      if (could_match_there(i)) why_[i] = why;
+      return !why_[i].empty();
+    });
+  }
+
+  // The open patterns that the step runner would give to such a step.
+  std::set<size_t> Touching(const StepReach& reach) const {
+    // Most patterns name a file, and so cannot touch another.
+    std::vector<size_t> near;
+    std::ranges::copy_if(open_, std::back_inserter(near), [&](size_t i) {
+      const std::string& text = patterns_[i].pattern->text;
+      const PatternKind kind = KindOf(text);
+      if (reach.paths.empty() || kind == PatternKind::kRegex || kind == PatternKind::kStep)
+        return true;
+      const std::string_view fixed = FixedPrefix(text);
+      return std::ranges::any_of(reach.paths, [&](std::string_view path) {
+        return fixed.starts_with(path) || path.starts_with(fixed);
+      });
+    });
+    const auto slice = SliceFor({.skips = NumberedEntries(patterns_, near)}, reach);
+    if (!slice.ok()) return {near.begin(), near.end()};
+    std::set<size_t> touching;
+    for (const Skip& skip : slice->skips) touching.insert(skip.tests.front().where.line);
+    return touching;
+  }
+
+  void BlameStep(const KnownStep& step, const std::string& why) {
+    const std::set<size_t> touching = Touching(ReachOf(step));
+    if (!touching.empty()) Blame(why, [&](size_t i) { return touching.contains(i); });
+  }
+
+  // A file or a step that was skipped whole, or broke as it loaded, hides its cases. That does not
+  // matter to a pattern that matches the whole of it.
+  void BlameGroups() {
+    for (const Observation& one : evidence_.cases) {
+      if (open_.empty()) return;
+      if (!one.needs_skip() || !evidence_.IsGroup(one)) continue;
+      const ObservedStep& step = evidence_.steps[one.step];
+      KnownStep group{step.label, step.framework};
+      if (one.id != step.label) {
+        group.files = {one.id};
+      } else if (step.case_count > 1 || step.framework == "command") {
+        continue;
+      }
+      const std::set<size_t> touching = Touching(ReachOf(group));
+      if (touching.empty()) continue;
+      Blame(Cat(one.id, " did not get as far as its cases"), [&](size_t i) {
+        return touching.contains(i) &&
+               !std::ranges::binary_search(patterns_[i].cases, evidence_.IndexOf(one));
+      });
+    }
+  }
+
+  // Nothing lists the steps, so the files on disk must show that there are no others.
+  void BlameWithoutBazel(std::span<const fs::path> roots) {
+    if (open_.empty()) return;
+    const auto in_a_file = std::ranges::find_if(
+        evidence_.cases, [](const Observation& one) { return Contains(one.id, ".py"); });
+    std::error_code ignored;
+    const auto exists = [&](const fs::path& root, std::string_view id) {
+      return fs::exists(root / id.substr(0, id.find("::")), ignored);
+    };
+    const auto root = std::ranges::find_if(roots, [&](const fs::path& folder) {
+      return in_a_file != evidence_.cases.end() && exists(folder, in_a_file->id);
+    });
+    Blame("it may be for a step that is in no report", [&](size_t i) {
+      const MatchedPattern& matched = patterns_[i];
+      const std::string& text = matched.pattern->text;
+      if (KindOf(text) == PatternKind::kStep) return matched.cases.empty() || text.ends_with("...");
+      if (std::ranges::any_of(matched.skip->steps, [&](const std::string& steps) {
+            return std::ranges::none_of(evidence_.steps, [&](const ObservedStep& step) {
+              return StepMatches(steps, step.label);
+            });
+          })) {
+        return true;
+      }
+      const std::string_view head = HeadOf(text);
+      if (KindOf(text) != PatternKind::kRegex && FixedPrefix(head) == head) {
+        if (HasCasesOf(evidence_, head)) return false;
+        const bool names_a_file = Contains(head, ".py");
+        if (!names_a_file && matched.cases.empty()) return true;
+        if (names_a_file && root != roots.end()) return exists(*root, head);
+      }
+      return root == roots.end();
+    });
+    if (root == roots.end() || open_.empty()) return;
+    for (const std::string& file : UnreportedTestFiles(*root, evidence_)) {
+      BlameStep({evidence_.LabelOf(*in_a_file), "pytest", {file}}, Cat(file, " is in no report"));
+    }
+  }
+
+  std::span<const MatchedPattern> patterns_;
+  // The asked patterns that nothing has been blamed for yet.
+  std::vector<size_t> open_;
+  const Evidence& evidence_;
+  std::vector<std::string> why_;
+};
+
+}  // namespace
+
+std::vector<std::string> FindBlindSpots(std::span<const MatchedPattern> patterns,
+                                        std::vector<size_t> asked, const Evidence& evidence,
+                                        const ProjectShape& project) {
+  return BlindSpots(patterns, std::move(asked), evidence).Find(project);
+}
+
+}  // namespace proctor

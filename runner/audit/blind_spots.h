@@ -1,0 +1,41 @@
+#pragma once
+
+// Where there may be cases that the reports do not have. An entry that could match one there is
+// neither dead nor stale, whatever the reports say.
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "runner/audit/entries.h"
+#include "runner/audit/evidence.h"
+#include "runner/base/file.h"
+
+namespace proctor {
+
+// A step that the project has.
+struct KnownStep {
+  std::string label;
+  // pytest, unittest, gtest, command or tool.
+  std::string framework;
+  // The Python files and folders that it runs, as ids name them. Empty if they are not known.
+  std::vector<std::string> files;
+};
+
+// What is known of the project, apart from its reports.
+struct ProjectShape {
+  // From Bazel. Empty without it, and then the test files on disk stand in.
+  std::vector<KnownStep> steps;
+  // The folders that ids may start from.
+  std::vector<fs::path> roots;
+  // The user says that no step is missing from the reports.
+  bool reports_are_complete = false;
+};
+
+// For each of the `asked` patterns, why the reports may lack a case that it matches; else empty.
+// The result is indexed like `patterns`.
+std::vector<std::string> FindBlindSpots(std::span<const MatchedPattern> patterns,
+                                        std::vector<size_t> asked, const Evidence& evidence,
+                                        const ProjectShape& project);
+
+}  // namespace proctor

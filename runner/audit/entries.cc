@@ -1,0 +1,120 @@
+#include "runner/audit/entries.h"
+
+#include <algorithm>
+#include <future>
+#include <thread>
+
+#include "runner/platform/matcher.h"
+#include "runner/platform/pattern.h"
+
+namespace proctor {
+namespace {
+
+// Past this many ids with a pattern's prefix, the matcher's index is quicker than a scan of them.
+constexpr size_t kLongestScan = 2048;
+constexpr size_t kFewestCasesForAThread = 50'000;
+
+// Tries the `chosen` patterns on each case's id, or on its alias if it has one.
+void MatchThroughIndex(std::span<const size_t> chosen, const Evidence& evidence, bool by_alias,
+                       std::vector<MatchedPattern>& patterns) {
+  if (chosen.empty()) return;
+  const std::vector<Skip> entries = NumberedEntries(patterns, chosen);
+  using Hits = std::vector<std::pair<int, uint32_t>>;
+  const auto match = [&](size_t first, size_t end) {
+    const SkipMatcher matcher(entries);
+    Hits hits;
+    for (size_t i = first; i < end; ++i) {
+      const Observation& one = evidence.cases[i];
+      if (by_alias && one.alias == 0) continue;
+      const std::string& id = by_alias ? evidence.texts[one.alias] : one.id;
+      for (const SkipMatch& hit : matcher.All(evidence.LabelOf(one), id)) {
+        hits.emplace_back(hit.pattern->where.line, i);
+      }
+    }
+    return hits;
+  };
+  const size_t size = evidence.cases.size();
+  const size_t threads = std::clamp<size_t>(size / kFewestCasesForAThread, 1,
+                                            std::max(1U, std::thread::hardware_concurrency()));
+  std::vector<std::future<Hits>> parts;
+  for (size_t i = 0; i < threads; ++i) {
+    parts.push_back(
+        std::async(std::launch::async, match, size * i / threads, size * (i + 1) / threads));
+  }
+  for (std::future<Hits>& part : parts) {
+    for (const auto& [pattern, index] : part.get()) patterns[pattern].cases.push_back(index);
+  }
+}
+
+void MatchWholeSteps(std::span<const size_t> chosen, const Evidence& evidence,
+                     std::vector<MatchedPattern>& patterns) {
+  if (chosen.empty()) return;
+  std::vector<std::vector<size_t>> of_step(evidence.steps.size());
+  for (size_t step = 0; step < of_step.size(); ++step) {
+    const std::string& label = evidence.steps[step].label;
+    std::ranges::copy_if(chosen, std::back_inserter(of_step[step]), [&](size_t i) {
+      return StepMatches(patterns[i].pattern->text, label) &&
+             HoldsForStep(patterns[i].skip->steps, label);
+    });
+  }
+  for (const Observation& one : evidence.cases) {
+    for (const size_t i : of_step[one.step]) patterns[i].cases.push_back(evidence.IndexOf(one));
+  }
+}
+
+// Returns false, and does nothing, if the pattern's prefix does not narrow the search enough.
+bool MatchByPrefix(const Evidence& evidence, MatchedPattern& matched) {
+  const std::string& text = matched.pattern->text;
+  const std::string_view prefix = FixedPrefix(text);
+  const std::span<const Observation> candidates = evidence.StartingWith(prefix);
+  if (prefix != text && candidates.size() > kLongestScan) return false;
+  for (const Observation& one : candidates) {
+    if (IdMatches(text, one.id) && HoldsForStep(matched.skip->steps, evidence.LabelOf(one))) {
+      matched.cases.push_back(evidence.IndexOf(one));
+    }
+  }
+  return true;
+}
+
+}  // namespace
+
+std::vector<Skip> NumberedEntries(std::span<const MatchedPattern> patterns,
+                                  std::span<const size_t> chosen) {
+  std::vector<Skip> entries;
+  entries.reserve(chosen.size());
+  for (const size_t i : chosen) {
+    entries.push_back({.steps = patterns[i].skip->steps,
+                       .tests = {{patterns[i].pattern->text, {"", static_cast<int>(i)}}}});
+  }
+  return entries;
+}
+
+std::vector<MatchedPattern> MatchPatterns(std::span<const Skip> skips, const Evidence& evidence) {
+  std::vector<MatchedPattern> patterns;
+  std::vector<size_t> of_steps, of_ids, unanchored;
+  for (const Skip& skip : skips) {
+    for (const SkipPattern& pattern : skip.tests) {
+      const size_t index = patterns.size();
+      MatchedPattern& matched = patterns.emplace_back(MatchedPattern{&skip, &pattern});
+      const PatternKind kind = KindOf(pattern.text);
+      (kind == PatternKind::kStep ? of_steps : of_ids).push_back(index);
+      if (kind == PatternKind::kStep) continue;
+      if (kind == PatternKind::kRegex || !MatchByPrefix(evidence, matched)) {
+        unanchored.push_back(index);
+      }
+    }
+  }
+  MatchWholeSteps(of_steps, evidence, patterns);
+  MatchThroughIndex(unanchored, evidence, /*by_alias=*/false, patterns);
+  if (std::ranges::any_of(evidence.cases, [](const Observation& one) { return one.alias != 0; })) {
+    MatchThroughIndex(of_ids, evidence, /*by_alias=*/true, patterns);
+    for (MatchedPattern& matched : patterns) {
+      CaseSet& cases = matched.cases;
+      std::ranges::sort(cases);
+      cases.erase(std::unique(cases.begin(), cases.end()), cases.end());
+    }
+  }
+  return patterns;
+}
+
+}  // namespace proctor

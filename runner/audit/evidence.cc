@@ -1,0 +1,245 @@
+#include "runner/audit/evidence.h"
+
+#include <algorithm>
+#include <iterator>
+#include <utility>
+
+#include "re2/re2.h"
+#include "runner/base/status.h"
+#include "runner/junit/reader.h"
+
+namespace proctor {
+namespace {
+
+bool ComesBefore(const Observation& left, const Observation& right) {
+  const int order = left.id.compare(right.id);
+  return order < 0 || (order == 0 && left.step < right.step);
+}
+
+bool NamesAFile(std::string_view id) { return id.ends_with(".py") && !Contains(id, "::"); }
+
+Observation Observe(const Case& result) {
+  Observation seen;
+  Outcome outcome = result.outcome;
+  seen.listed = result.skip.has_value();
+  if (outcome == Outcome::kPlatformSkip) {
+    outcome = seen.listed ? result.skip->trial.value_or(Outcome::kNotRun) : Outcome::kNotRun;
+  } else if (outcome == Outcome::kFailed && result.detail.type == "unexpected-pass") {
+    outcome = Outcome::kPassed;
+    seen.listed = true;
+  }
+  const bool broke = outcome == Outcome::kFailed || outcome == Outcome::kError;
+  seen.passed = outcome == Outcome::kPassed;
+  seen.passed_while_listed = seen.passed && seen.listed;
+  seen.red = !seen.listed && (broke || (seen.passed && !result.earlier_attempts.empty()));
+  seen.failed = broke || !result.earlier_attempts.empty() || outcome == Outcome::kSoftFailure ||
+                (outcome == Outcome::kExpectedFailure && seen.listed);
+  seen.untried = outcome == Outcome::kNotRun || outcome == Outcome::kCancelled ||
+                 (outcome == Outcome::kSkipped && NamesAFile(result.id));
+  return seen;
+}
+
+// pytest's own node id, where its rootdir is not the workspace's root. Skips match that too, and a
+// report has it only as the classname. Empty if it is the id.
+std::string AliasOf(const Case& result) {
+  const size_t file_end = result.id.find(".py::");
+  if (file_end == std::string::npos) return "";
+  const std::string_view file = std::string_view(result.id).substr(0, file_end);
+  const auto dotted = [](char letter) { return letter == '/' ? '.' : letter; };
+  if (std::ranges::equal(file, std::string_view(result.classname).substr(0, file_end), {},
+                         dotted)) {
+    return "";
+  }
+  for (size_t slash = 0; (slash = file.find('/', slash)) != file.npos;) {
+    const std::string_view tail = file.substr(++slash);
+    const std::string_view module = std::string_view(result.classname).substr(0, tail.size());
+    if (std::ranges::equal(tail, module, {}, dotted)) return result.id.substr(slash);
+  }
+  return "";
+}
+
+// Under Bazel such words define the step. On a command line they may be a filter of the day.
+bool ChoosesCases(const StepFacts& facts) {
+  static const LazyRE2 kStart = {R"(^-- .*?(pytest|py\.test|unittest))"};
+  static const LazyRE2 kChoice = {R"( '?(-k|-m|--deselect|--lf|--last-failed|--gtest_filter)|::)"};
+  re2::StringPiece words = facts.repeat_tail;
+  if (facts.label.starts_with("//") || facts.framework == "command") return false;
+  RE2::Consume(&words, *kStart);
+  return RE2::PartialMatch(words, *kChoice);
+}
+
+void MergeInto(Observation& kept, const Observation& again) {
+  kept.passed |= again.passed;
+  kept.failed |= again.failed;
+  kept.untried |= again.untried;
+  kept.listed |= again.listed;
+  kept.passed_while_listed |= again.passed_while_listed;
+  kept.red |= again.red;
+  if (kept.message == 0) kept.message = again.message;
+}
+
+absl::StatusOr<std::vector<fs::path>> ReportFilesAt(const fs::path& path) {
+  std::error_code error;
+  if (!fs::exists(path, error)) return Error(path.string(), " does not exist; name a report");
+  if (!fs::is_directory(path, error)) return std::vector{path};
+  if (fs::exists(path / "junit.xml", error)) return std::vector{path / "junit.xml"};
+  std::vector<fs::path> files;
+  for (fs::recursive_directory_iterator walk(path, error), end; !error && walk != end;
+       walk.increment(error)) {
+    // These hold what the tests themselves wrote.
+    const std::string name = walk->path().filename();
+    if (name == "test.outputs" || (name == "logs" && walk.depth() == 0)) {
+      walk.disable_recursion_pending();
+    }
+    if (name.ends_with(".xml")) files.push_back(walk->path());
+  }
+  if (error) return Error("cannot search ", path.string(), ": ", error.message());
+  if (files.empty()) return Error(path.string(), " holds no JUnit file; name a run's --out folder");
+  std::ranges::sort(files);
+  return files;
+}
+
+}  // namespace
+
+std::span<const Observation> Evidence::StartingWith(std::string_view prefix) const {
+  const auto head = [&](const Observation& one) {
+    return std::string_view(one.id).substr(0, prefix.size());
+  };
+  return std::ranges::equal_range(cases, prefix, {}, head);
+}
+
+bool Evidence::IsGroup(const Observation& one) const {
+  return NamesAFile(one.id) || one.id == LabelOf(one);
+}
+
+uint32_t EvidenceBuilder::Keep(std::string text) {
+  if (text.empty()) return 0;
+  evidence_.texts.push_back(std::move(text));
+  return evidence_.texts.size() - 1;
+}
+
+void EvidenceBuilder::Add(Suite suite) {
+  const StepFacts& facts = suite.step;
+  const auto [entry, is_new] = runs_.try_emplace(facts.label);
+  StepRuns& runs = entry->second;
+  if (is_new) {
+    runs.index = evidence_.steps.size();
+    evidence_.steps.push_back({facts.label});
+  }
+  if (!facts.framework.empty()) evidence_.steps[runs.index].framework = facts.framework;
+  evidence_.steps[runs.index].chooses_cases &= ChoosesCases(facts);
+
+  bool is_whole = !facts.partial && !facts.label.empty();
+  std::vector<Observation> batch;
+  batch.reserve(suite.cases.size());
+  for (Case& result : suite.cases) {
+    is_whole &= result.outcome != Outcome::kNotRun && result.outcome != Outcome::kCancelled &&
+                !result.id.empty();
+    if (result.id.empty()) continue;
+    Observation& seen = batch.emplace_back(Observe(result));
+    if (seen.red) {
+      Detail& detail = seen.passed ? result.earlier_attempts.front().detail : result.detail;
+      seen.message = Keep(std::move(detail.message));
+    }
+    seen.alias = Keep(AliasOf(result));
+    seen.id = std::move(result.id);
+    seen.step = runs.index;
+  }
+  std::ranges::sort(batch, ComesBefore);
+  if (!batch.empty()) batches_.push_back(std::move(batch));
+
+  constexpr int kMostShards = 1 << 16;
+  const int shards = std::clamp(facts.shard_count, 1, kMostShards);
+  if (!is_whole || facts.shard_index < 0 || facts.shard_index >= shards) return;
+  std::vector<bool>& whole = runs.whole_shards.try_emplace(shards, shards, false).first->second;
+  whole[facts.shard_index] = true;
+  evidence_.steps[runs.index].complete |= std::ranges::count(whole, true) == shards;
+}
+
+Evidence EvidenceBuilder::Build() && {
+  // Steps mostly run files of their own, so few batches overlap.
+  std::ranges::sort(
+      batches_, ComesBefore, [](auto& batch) -> auto& { return batch.front(); });
+  std::vector<Observation>& cases = evidence_.cases;
+  std::vector<size_t> starts;
+  size_t total = 0;
+  for (const auto& batch : batches_) total += batch.size();
+  cases.reserve(total);
+  for (std::vector<Observation>& batch : batches_) {
+    if (cases.empty() || ComesBefore(batch.front(), cases.back())) starts.push_back(cases.size());
+    std::ranges::move(std::exchange(batch, {}), std::back_inserter(cases));
+  }
+  const auto start = [&](size_t run) {
+    return cases.begin() + (run < starts.size() ? starts[run] : total);
+  };
+  for (size_t width = 1; width < starts.size(); width *= 2) {
+    for (size_t run = 0; run + width < starts.size(); run += 2 * width) {
+      const auto middle = start(run + width);
+      std::inplace_merge(std::upper_bound(start(run), middle, *middle, ComesBefore), middle,
+                         start(run + 2 * width), ComesBefore);
+    }
+  }
+
+  size_t distinct = 0;
+  for (Observation& one : cases) {
+    if (distinct > 0 && cases[distinct - 1].step == one.step && cases[distinct - 1].id == one.id) {
+      MergeInto(cases[distinct - 1], one);
+      continue;
+    }
+    ++evidence_.steps[one.step].case_count;
+    if (Observation& slot = cases[distinct++]; &slot != &one) slot = std::move(one);
+  }
+  cases.resize(distinct);
+  DropGroupsThatWereSeenInto();
+  return std::move(evidence_);
+}
+
+// One run skipped a file whole, and another ran it.
+void EvidenceBuilder::DropGroupsThatWereSeenInto() {
+  std::vector<Observation*> dropped;
+  for (Observation& one : evidence_.cases) {
+    if (one.failed || !one.untried || !evidence_.IsGroup(one)) continue;
+    const auto below = evidence_.StartingWith(one.id + "::");
+    const bool was_run = NamesAFile(one.id)
+                             ? std::ranges::count(below, one.step, &Observation::step) > 0
+                             : evidence_.steps[one.step].case_count > 1;
+    if (was_run) dropped.push_back(&one);
+  }
+  for (Observation* one : dropped) {
+    --evidence_.steps[one->step].case_count;
+    one->id.clear();
+  }
+  if (!dropped.empty()) std::erase_if(evidence_.cases, [](auto& one) { return one.id.empty(); });
+}
+
+absl::StatusOr<std::map<std::string, Evidence>> ReadEvidence(std::span<const std::string> paths,
+                                                             const std::string& unnamed) {
+  std::map<std::string, EvidenceBuilder> builders;
+  absl::Status status;
+  for (const std::string& path : paths) {
+    ASSIGN_OR_RETURN(const std::vector<fs::path> files, ReportFilesAt(path));
+    bool has_a_step = false;
+    for (const fs::path& file : files) {
+      ForEachJunitSuite(file, [&](Suite&& suite) {
+        if (suite.step.label.empty() && !suite.cases.empty() &&
+            suite.cases.front().detail.type == kBadReportType) {
+          status.Update(
+              Error(suite.cases.front().detail.message, "; an audit needs whole reports"));
+        }
+        has_a_step |= !suite.step.label.empty();
+        builders[suite.step.platform.empty() ? unnamed : Lower(suite.step.platform)].Add(
+            std::move(suite));
+      });
+    }
+    RETURN_IF_ERROR(status);
+    if (!has_a_step) {
+      return Error(path,
+                   " names no step; give a report of `proctor test`, `proctor run` or these rules");
+    }
+  }
+  std::map<std::string, Evidence> platforms;
+  for (auto& [name, builder] : builders) platforms[name] = std::move(builder).Build();
+  return platforms;
+}
+
+}  // namespace proctor

@@ -1,0 +1,91 @@
+#pragma once
+
+// What reports say of each pair of step and case, over all the runs given.
+
+#include <cstdint>
+#include <map>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "runner/junit/model.h"
+
+namespace proctor {
+
+struct Observation {
+  std::string id;
+  uint32_t step = 0;
+  // Each says that it was so in some run.
+  bool passed : 1 = false;
+  bool failed : 1 = false;
+  // Skipped by the platform, never reached, or a whole file that skipped itself.
+  bool untried : 1 = false;
+  // An entry held for it.
+  bool listed : 1 = false;
+  bool passed_while_listed : 1 = false;
+  // It failed, and no entry excused that.
+  bool red : 1 = false;
+  // Into Evidence::texts, where 0 is empty: why it was red, and the other id that skips match.
+  uint32_t message = 0;
+  uint32_t alias = 0;
+
+  bool passes() const { return passed && !failed; }
+  // Taking its skip away would, or might, turn a run red.
+  bool needs_skip() const { return failed || (untried && !passed); }
+};
+
+struct ObservedStep {
+  std::string label;  // Empty for a report that is damaged or another tool's.
+  std::string framework;
+  // Some run of it has all its shards, and left nothing out.
+  bool complete = false;
+  // In each run, a command given to `proctor run` chose among the cases, as `-k` does.
+  bool chooses_cases = true;
+  size_t case_count = 0;
+};
+
+// Of one platform.
+struct Evidence {
+  std::vector<ObservedStep> steps;
+  // Sorted by id, then step.
+  std::vector<Observation> cases;
+  std::vector<std::string> texts = {""};
+
+  std::span<const Observation> StartingWith(std::string_view prefix) const;
+  uint32_t IndexOf(const Observation& one) const { return &one - cases.data(); }
+  const std::string& LabelOf(const Observation& one) const { return steps[one.step].label; }
+  // Whether it stands for a whole file or step, and not for one case.
+  bool IsGroup(const Observation& one) const;
+};
+
+// Indexes into Evidence::cases, sorted.
+using CaseSet = std::vector<uint32_t>;
+
+class EvidenceBuilder {
+ public:
+  void Add(Suite suite);
+  Evidence Build() &&;
+
+ private:
+  struct StepRuns {
+    uint32_t index = 0;
+    // For each shard count, the shards that left nothing out.
+    std::map<int, std::vector<bool>> whole_shards;
+  };
+
+  uint32_t Keep(std::string text);
+  void DropGroupsThatWereSeenInto();
+
+  Evidence evidence_;
+  std::map<std::string, StepRuns> runs_;
+  // One for each suite, sorted.
+  std::vector<std::vector<Observation>> batches_;
+};
+
+// Reads JUnit files and folders of them, by platform. Suites that name none count as `unnamed`.
+absl::StatusOr<std::map<std::string, Evidence>> ReadEvidence(std::span<const std::string> paths,
+                                                             const std::string& unnamed);
+
+}  // namespace proctor
