@@ -12,7 +12,8 @@ STEPS, FUNCTIONS = 2000, 25
 PARAMETERS = [
     f"{size}-{kind}" for size in (1, 16, 64, 256, 4096) for kind in ("fp8", "fp16", "bf16", "fp32")
 ]
-SUITE = """<testsuites><testsuite name="{label}"><properties><property name="label" value="{label}"/>
+SUITE = """<testsuites><testsuite name="{label}">
+<properties><property name="label" value="{label}"/>
 <property name="platform" value="npu"/><property name="framework" value="pytest"/>
 <property name="proctor_format" value="1"/></properties>
 {cases}</testsuite></testsuites>"""
