@@ -22,9 +22,6 @@
 namespace proctor {
 namespace {
 
-// As many as the terminal and the Markdown list. The JSON lists all.
-constexpr size_t kListedWithoutJson = 50;
-
 using Formats = std::set<std::string>;
 
 absl::StatusOr<Formats> ParseFormats(const std::vector<std::string>& lists) {
@@ -51,6 +48,22 @@ std::string_view Variable(const char* name) {
 fs::path ChooseOut(const fs::path& given) {
   if (!given.empty()) return given;
   return Variable("XML_LOG_DIR").empty() ? "proctor-out" : Variable("XML_LOG_DIR");
+}
+
+void ReadReportFile(const ReportFile& report, const std::string& default_platform,
+                    const SuiteSink& sink) {
+  // A step of ours answers for its own emptiness.
+  bool explained = false;
+  const auto give = [&](Suite&& suite) {
+    explained |= !suite.cases.empty() || !suite.step.label.empty();
+    if (!report.platform.empty()) suite.step.platform = report.platform;
+    if (suite.step.platform.empty()) suite.step.platform = default_platform;
+    sink(std::move(suite), {});
+  };
+  ForEachJunitSuite(report.path, give);
+  if (!explained && !IsOurJunitFile(report.path)) {
+    give({.name = report.path, .step = {.warnings = {"the file holds no case"}}});
+  }
 }
 
 class Aggregation {
@@ -91,12 +104,7 @@ class Aggregation {
     }
     reads_own_output_ |= out_.WroteEarlier(report.output_name);
     sources_.push_back({report.path, [&](const SuiteSink& sink) {
-                          ForEachJunitSuite(report.path, [&](Suite&& suite) {
-                            std::string& platform = suite.step.platform;
-                            if (!report.platform.empty()) platform = report.platform;
-                            if (platform.empty()) platform = options_.platform;
-                            sink(std::move(suite), {});
-                          });
+                          ReadReportFile(report, options_.platform, sink);
                         }});
     return absl::OkStatus();
   }
@@ -160,7 +168,8 @@ class Aggregation {
     ASSIGN_OR_RETURN(const TempFolder scratch, TempFolder::Create(out_.path()));
     std::optional<JunitOutput> junit;
     if (formats_.contains("junit")) junit.emplace(scratch.path(), options_.split);
-    DigestBuilder builder(formats_.contains("json") ? SIZE_MAX : kListedWithoutJson);
+    // Only the JSON lists every failure.
+    DigestBuilder builder(formats_.contains("json") ? SIZE_MAX : kTerminalFailures);
     RETURN_IF_ERROR(MergeSources(
         sources_, {&builder, junit ? &*junit : nullptr, table_ ? &*table_ : nullptr}, progress_));
     Digest digest = std::move(builder).Finish();
@@ -190,8 +199,8 @@ class Aggregation {
     TellGitHub(digest, markdown);
     const bool colour =
         isatty(STDOUT_FILENO) == 1 && Variable("NO_COLOR").empty() && Variable("TERM") != "dumb";
-    std::cout << RenderTerminal(digest, {colour, options_.echo_platform_skips}) << "Reports are in "
-              << PrintableName(out_.path().native()) << std::endl;
+    std::cout << RenderTerminal(digest, {out_.path(), colour, options_.echo_platform_skips})
+              << std::flush;
     return absl::OkStatus();
   }
 

@@ -5,10 +5,17 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "runner/base/status.h"
-#include "runner/bep/event_log.h"
 
 namespace proctor {
 namespace {
+
+// False for a pipe, which can be read only once.
+bool HasNearItsStart(const fs::path& path, std::string_view words) {
+  if (std::error_code ignored; !fs::is_regular_file(path, ignored)) return false;
+  std::string start(80, ' ');
+  std::ifstream(path).read(start.data(), static_cast<std::streamsize>(start.size()));
+  return Contains(start, words);
+}
 
 bool HoldsNoResults(const fs::path& folder) {
   const std::string name = folder.filename();
@@ -59,9 +66,7 @@ ReportFile PlatformAndPath(const fs::path& given) {
 }  // namespace
 
 bool IsOurJunitFile(const fs::path& path) {
-  std::string start(80, ' ');
-  std::ifstream(path).read(start.data(), static_cast<std::streamsize>(start.size()));
-  return Contains(start, "<testsuites name=\"proctor\"");
+  return HasNearItsStart(path, "<testsuites name=\"proctor\"");
 }
 
 absl::StatusOr<Inputs> FindInputs(std::span<const fs::path> paths, const OutputFolder& out) {
@@ -81,7 +86,7 @@ absl::StatusOr<Inputs> FindInputs(std::span<const fs::path> paths, const OutputF
     const ReportFile input = PlatformAndPath(given);
     const fs::path& path = input.path;
     if (std::error_code ignored; !fs::is_directory(path, ignored)) {
-      if (LooksLikeEventLog(path)) {
+      if (HasNearItsStart(path, R"({"id":{")")) {
         inputs.event_logs.push_back(path);
       } else {
         add(path, RealPath(path), input.platform);

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "runner/base/status.h"
+#include "runner/junit/times.h"
 
 namespace proctor {
 namespace {
@@ -32,7 +33,7 @@ absl::Status JunitDraft::Write(std::string_view bytes) {
 absl::Status JunitDraft::Append(const SuiteXml& written, double seconds) {
   size_ += written.xml().size();
   totals_.Add(written.totals());
-  seconds_ += seconds;
+  seconds_ += RoundedToMillis(seconds);
   text_sizes_.Add(written.sizes());
   if (pending_.size() + written.xml().size() >= kSmallestWrite) return Write(written.xml());
   pending_ += written.xml();

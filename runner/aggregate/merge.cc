@@ -18,7 +18,7 @@ constexpr int kMostMergeThreads = 8;
 struct MergePiece {
   Suite suite;
   SuiteOrigin origin;
-  Totals totals;
+  Glance glance;
   SuiteXml written;
 };
 
@@ -36,12 +36,9 @@ void KeepFreedMemory() {
 #endif
 }
 
-size_t RoughBytesOf(const Suite& suite) {
-  size_t bytes = sizeof(MergePiece) + suite.output.size() + suite.cases.size() * sizeof(Case);
-  for (const Case& result : suite.cases) {
-    bytes += result.name.size() + result.detail.text.size() + result.output.size();
-  }
-  return bytes;
+size_t RoughBytesOf(const MergePiece& piece) {
+  return sizeof(piece) + piece.suite.cases.size() * sizeof(Case) + piece.glance.text_bytes +
+         piece.written.xml().size();
 }
 
 }  // namespace
@@ -52,11 +49,12 @@ absl::Status MergeSources(std::span<const SuiteSource> sources, const MergeTarge
   const auto produce = [&](size_t job, const auto& make) {
     sources[job].read([&](Suite&& suite, const SuiteOrigin& origin) {
       make([&](MergePiece& piece) {
-        piece.suite = std::move(suite);
+        // The reader fills the old cases again.
+        std::swap(piece.suite, suite);
         piece.origin = origin;
         if (targets.junit != nullptr) piece.written.Write(piece.suite);
-        piece.totals = targets.junit != nullptr ? piece.written.totals() : TotalsOf(piece.suite);
-        return RoughBytesOf(piece.suite) + piece.written.xml().size();
+        piece.glance = Glance(piece.suite);
+        return RoughBytesOf(piece);
       });
     });
   };
@@ -66,9 +64,9 @@ absl::Status MergeSources(std::span<const SuiteSource> sources, const MergeTarge
     if (targets.junit != nullptr && status.ok()) {
       status = targets.junit->Add(piece.suite, piece.written, sources[job].file);
     }
-    targets.digest->Add(piece.suite, piece.totals, piece.origin);
+    targets.digest->Add(piece.suite, piece.glance, piece.origin);
     if (targets.table != nullptr) targets.table->Add(piece.suite);
-    cases += piece.totals.tests;
+    cases += piece.glance.totals.tests;
     progress.Update([&] {
       return Cat("Merging report ", WithCommas(job + 1), " of ", WithCommas(sources.size()), ": ",
                  Counted(cases, "case"));

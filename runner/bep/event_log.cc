@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <charconv>
-#include <fstream>
 #include <map>
 #include <nlohmann/json.hpp>
 #include <tuple>
@@ -93,6 +92,8 @@ class EventFolder {
       ReadResult(AttemptOf(id), Member(event, "testResult"));
     } else if (kind == "testSummary") {
       TargetOf(id).summary = StatusNamed(TextMember(Member(event, "testSummary"), "overallStatus"));
+    } else if (kind == "progress") {
+      KeepErrorLines(TextMember(Member(event, "progress"), "stderr"));
     } else if (kind == "buildFinished") {
       exit_ = TextMember(Member(Member(event, "finished"), "exitCode"), "name");
     }
@@ -101,18 +102,23 @@ class EventFolder {
   EventLog Finish(const std::string& file_name) && {
     const bool analysed_all =
         exit_ == "SUCCESS" || exit_ == "TESTS_FAILED" || exit_ == "NO_TESTS_FOUND";
+    // A package that cannot be loaded has no event of its own, and a failed test must not hide it.
+    const bool build_failed = exit_ == "BUILD_FAILURE" || exit_ == "PARSING_FAILURE";
     bool explained = !log_.problems.empty();
     for (auto& [label, target] : targets_) {
       const bool awaited = !target.built && target.is_test.value_or(!analysed_all);
       if (target.attempts.empty() && !target.failed_to_build && !awaited) continue;
       const LoggedStep& step = log_.steps.emplace_back(StepOf(label, target));
-      explained |= IsFailure(step.status) || step.status == StepStatus::kNotRun;
+      explained |= build_failed ? step.status == StepStatus::kFailedToBuild
+                                : IsFailure(step.status) || step.status == StepStatus::kNotRun;
     }
     if (!exit_) {
       log_.problems.push_back(
           {file_name, Cat(file_name, ": the event log is cut off; Bazel did not finish")});
     } else if (!explained && exit_ != "SUCCESS" && exit_ != "NO_TESTS_FOUND") {
-      log_.problems.push_back({"bazel", Cat("Bazel ended with ", *exit_, "; see its output")});
+      log_.problems.push_back(
+          {"bazel", Cat("Bazel ended with ", *exit_,
+                        error_lines_.empty() ? "; see its output" : error_lines_)});
     }
     return std::move(log_);
   }
@@ -128,6 +134,13 @@ class EventFolder {
     std::optional<StepStatus> summary;
     std::map<std::tuple<int, int, int>, LoggedAttempt> attempts;
   };
+
+  void KeepErrorLines(std::string_view console) {
+    for (const std::string_view line : Split(console, '\n')) {
+      if (Contains(line, "ERROR: ") && error_lines_.size() < kMaxBuildOutput)
+        Append(error_lines_, "\n", line);
+    }
+  }
 
   Target& TargetOf(const json& id) { return targets_[TextMember(id, "label")]; }
 
@@ -255,6 +268,7 @@ class EventFolder {
   std::map<std::string, std::string> action_output_;
   std::map<std::string, std::string> root_causes_;
   std::optional<std::string> exit_;
+  std::string error_lines_;
   EventLog log_;
 };
 
@@ -306,8 +320,8 @@ EventLog ReadEventLog(const fs::path& path) {
   for (const std::string_view line : Split(*text, '\n')) {
     ++number;
     // Most of a log is console output and lists of files.
-    if (Trim(line).empty() || line.starts_with(R"({"id":{"progress")") ||
-        line.starts_with(R"({"id":{"namedSet")")) {
+    if (Trim(line).empty() || line.starts_with(R"({"id":{"namedSet")") ||
+        (line.starts_with(R"({"id":{"progress")") && !Contains(line, "ERROR: "))) {
       continue;
     }
     const json event = ParseEvent(line);
@@ -349,14 +363,6 @@ EventLog ReadEventLogs(std::span<const fs::path> paths) {
   }
   for (auto& [label, step] : steps) merged.steps.push_back(std::move(step));
   return merged;
-}
-
-bool LooksLikeEventLog(const fs::path& path) {
-  std::error_code ignored;
-  if (!fs::is_regular_file(path, ignored)) return false;
-  std::string start(32, ' ');
-  std::ifstream(path).read(start.data(), static_cast<std::streamsize>(start.size()));
-  return Contains(start, "{\"id\"");
 }
 
 }  // namespace proctor

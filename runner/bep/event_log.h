@@ -86,6 +86,4 @@ EventLog ReadEventLog(const fs::path& path);
 // For a step in several logs the last that ran it wins.
 EventLog ReadEventLogs(std::span<const fs::path> paths);
 
-bool LooksLikeEventLog(const fs::path& path);
-
 }  // namespace proctor

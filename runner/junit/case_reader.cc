@@ -97,7 +97,11 @@ void ReadCaseChild(XmlScanner& xml, Case& result) {
 }  // namespace
 
 Detail ReadDetail(XmlScanner& xml) {
-  Detail detail{xml.Attribute("type"), xml.Attribute("message")};
+  Detail detail;
+  for (const XmlAttribute& attribute : xml.attributes()) {
+    if (attribute.name == "type") attribute.DecodeInto(detail.type);
+    if (attribute.name == "message") attribute.DecodeInto(detail.message);
+  }
   xml.Leave(&detail.text);
   return detail;
 }

@@ -137,6 +137,20 @@ TEST(Reader, AFileCutAnywhereKeepsItsWholeCasesAndIsRed) {
   }
 }
 
+TEST(Reader, KeepsNothingOfTheCasesWhoseMemoryItUsesAgain) {
+  const TempFolder folder = *TempFolder::Create();
+  const fs::path path = folder.path() / "r.xml";
+  for (int seed = 0; seed < 100; ++seed) {
+    std::vector<Suite> suites = RandomResults(seed, /*any_bytes=*/false).Suites();
+    const std::string bare = "<testsuite><testcase/><testcase/><testcase/></testsuite>";
+    ASSERT_TRUE(WriteFile(path, WriteJunit(suites) + bare).ok());
+    suites.push_back({.name = "r.xml", .cases = std::vector<Case>(3)});
+    std::vector<Suite> copies;
+    ForEachJunitSuite(path, [&](Suite&& suite) { copies.push_back(suite); });
+    ASSERT_TRUE(copies == suites) << "seed " << seed;
+  }
+}
+
 TEST(Reader, CountsCasesOnceAndIgnoresHeaders) {
   EXPECT_EQ(OutcomesIn("<testsuite tests='9' failures='9'><testsuite><testsuite><testcase/>"
                        "</testsuite></testsuite><error message='no class'/></testsuite>"),

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "absl/strings/numbers.h"
 #include "runner/base/status.h"
 #include "runner/junit/case_reader.h"
 #include "runner/junit/characters.h"
@@ -24,10 +23,30 @@ struct Heritage {
   std::string category;
 };
 
+// Cases that the last receiver did not take. Filling them again spares two allocations a case,
+// which would take a sixth of a merge's time.
+thread_local std::vector<Case> spare_cases;
+constexpr size_t kMostSpareCases = 8192;
+
+// Keeps the memory of the names only: texts can be large.
+void ClearForReuse(Case& result) {
+  if (result.outcome != Outcome::kPassed || !result.output.empty() ||
+      !result.error_output.empty() || !result.earlier_attempts.empty()) {
+    Case used = std::move(result);
+    result = {.id = std::move(used.id),
+              .classname = std::move(used.classname),
+              .name = std::move(used.name)};
+  }
+  result.id.clear();
+  result.classname.clear();
+  result.name.clear();
+  result.seconds = 0;
+}
+
 class DocumentReader {
  public:
   // Receives each suite with the count of bytes that have been read.
-  using Sink = std::function<void(Suite&&, size_t)>;
+  using Sink = std::function<void(Suite&, size_t)>;
 
   DocumentReader(std::string_view document, std::string_view file_name, const Sink& sink)
       : xml_(document), file_name_(file_name), sink_(sink) {}
@@ -57,6 +76,22 @@ class DocumentReader {
     Provenance provenance;
     Heritage heritage;
     bool has_children = false;
+    size_t case_count = 0;  // The cases after these are spare.
+
+    Case& NextCase() {
+      if (suite.cases.empty()) suite.cases.swap(spare_cases);
+      if (case_count == suite.cases.size()) suite.cases.emplace_back();
+      // The cases of a suite outgrow the processor's nearest caches.
+      if (case_count + 2 < suite.cases.size()) {
+        const char* ahead = reinterpret_cast<const char*>(&suite.cases[case_count + 2]);
+        for (size_t offset = 0; offset < sizeof(Case); offset += 64)
+          __builtin_prefetch(ahead + offset, 1);
+        __builtin_prefetch(suite.cases[case_count + 1].classname.data(), 1);
+        __builtin_prefetch(suite.cases[case_count + 1].name.data(), 1);
+      }
+      ClearForReuse(suite.cases[case_count]);
+      return suite.cases[case_count++];
+    }
   };
 
   void ReadSuite(const Heritage& inherited) {
@@ -64,14 +99,12 @@ class DocumentReader {
     OpenSuite open{.heritage = inherited};
     Suite& suite = open.suite;
     suite.name = xml_.Attribute("name");
-    if (Trim(suite.name).empty()) suite.name = file_name_;
+    if (Trim(suite.name).empty()) suite.name = file_name_.substr(file_name_.rfind('/') + 1);
     if (auto started = ParseTimestamp(xml_.Attribute("timestamp"))) open.heritage.started = started;
     if (auto host = xml_.Attribute("hostname"); !host.empty()) open.heritage.hostname = host;
     suite.seconds = ParseSeconds(xml_.Attribute("time"));
-    if (size_t hint = 0; !is_list && absl::SimpleAtoi(xml_.Attribute("tests"), &hint)) {
-      suite.cases.reserve(std::min<size_t>(hint, 4096));
-    }
     while (xml_.EnterChild()) ReadSuiteChild(open);
+    suite.cases.resize(open.case_count);
     const bool silent = Trim(suite.output).empty() && Trim(suite.error_output).empty();
     if (suite.cases.empty() && silent && (is_list || open.has_children)) return;
     Finish(open);
@@ -81,17 +114,17 @@ class DocumentReader {
     Suite& suite = open.suite;
     const std::string_view name = xml_.name();
     if (name == "testcase") {
-      ReadCase(xml_, suite.cases.emplace_back());
+      ReadCase(xml_, open.NextCase());
       // What was cut off may have been its failure.
-      if (xml_.stopped()) suite.cases.pop_back();
+      if (xml_.stopped()) --open.case_count;
     } else if (IsSuiteElement(name)) {
       open.has_children = true;
       ReadSuite(open.heritage);
     } else if (name == "error" || name == "failure") {
-      suite.cases.push_back({.classname = suite.name,
-                             .name = "(suite)",
-                             .outcome = Outcome::kError,
-                             .detail = ReadDetail(xml_)});
+      open.NextCase() = {.classname = suite.name,
+                         .name = "(suite)",
+                         .outcome = Outcome::kError,
+                         .detail = ReadDetail(xml_)};
     } else if (name == "properties") {
       ReadProperties(open);
     } else if (name == "system-out") {
@@ -148,7 +181,8 @@ class DocumentReader {
     if (suite.cases.capacity() > 2 * suite.cases.size()) suite.cases.shrink_to_fit();
     has_cases_ |= !suite.cases.empty();
     last_platform_ = suite.step.platform;
-    sink_(std::move(suite), xml_.offset());
+    sink_(suite, xml_.offset());
+    if (suite.cases.size() <= kMostSpareCases) spare_cases = std::move(suite.cases);
   }
 
   void RefuseElement(std::string_view name) {
@@ -159,7 +193,7 @@ class DocumentReader {
   void Refuse(std::string_view why) {
     Suite suite = BadReportSuite(file_name_, Cat(file_name_, why));
     suite.step.platform = last_platform_;
-    sink_(std::move(suite), 0);
+    sink_(suite, 0);
   }
 
   XmlScanner xml_;
@@ -177,7 +211,8 @@ void ReadDocument(std::string_view bytes, std::string_view file_name,
   if (document.ok()) {
     DocumentReader(*document, file_name, sink).Read();
   } else {
-    sink(BadReportSuite(file_name, Cat(file_name, ":1: ", MessageOf(document.status()))), 0);
+    Suite suite = BadReportSuite(file_name, Cat(file_name, ":1: ", MessageOf(document.status())));
+    sink(suite, 0);
   }
 }
 
@@ -195,7 +230,7 @@ Suite BadReportSuite(std::string_view file_name, std::string message) {
 void ForEachJunitSuite(const fs::path& path, const std::function<void(Suite&&)>& take) {
   absl::StatusOr<FileBytes> bytes = FileBytes::Open(path, kMaxJunitFileSize);
   if (!bytes.ok()) return take(BadReportSuite(path.native(), MessageOf(bytes.status())));
-  ReadDocument(bytes->view(), path.native(), [&](Suite&& suite, size_t offset) {
+  ReadDocument(bytes->view(), path.native(), [&](Suite& suite, size_t offset) {
     bytes->Release(offset);
     take(std::move(suite));
   });
@@ -209,8 +244,7 @@ std::vector<Suite> ReadJunitFile(const fs::path& path) {
 
 std::vector<Suite> ParseJunit(std::string_view bytes, std::string_view file_name) {
   std::vector<Suite> suites;
-  ReadDocument(bytes, file_name,
-               [&](Suite&& suite, size_t) { suites.push_back(std::move(suite)); });
+  ReadDocument(bytes, file_name, [&](Suite& suite, size_t) { suites.push_back(std::move(suite)); });
   return suites;
 }
 

@@ -20,7 +20,8 @@ inline constexpr std::string_view kBadReportType = "bad-report";
 
 std::vector<Suite> ReadJunitFile(const fs::path& path);
 
-// Hands over one suite at a time, so that a large file need not fit in memory.
+// Hands over one suite at a time, so that a large file need not fit in memory. The memory of
+// whatever cases `take` leaves in the suite is used again.
 void ForEachJunitSuite(const fs::path& path, const std::function<void(Suite&&)>& take);
 
 // `file_name` is for messages.

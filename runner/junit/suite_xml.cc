@@ -36,6 +36,7 @@ void SuiteXml::Write(const Suite& suite, const TextLimits& limits, const Renamin
   out_.Truncate(0);
   sizes_.Clear();
   keys_.clear();
+  last_class_ = {};
   keys_.reserve(suite.cases.size());
   uses_.assign(std::bit_ceil(suite.cases.size() * 3 + 1), {});
   WriteHead(suite, renaming.suffix);
@@ -86,9 +87,14 @@ uint32_t SuiteXml::CountUse(uint64_t key) {
 void SuiteXml::WriteNames(std::string_view classname, std::string_view suffix,
                           std::string_view name) {
   out_.AppendMarkup("<testcase classname=\"");
-  const size_t class_start = out_.size();
-  out_.AppendName(classname, kNameLimit);
-  const uint64_t class_key = HashOfBytes(out_.view().substr(class_start));
+  if (classname == last_class_.text) {
+    out_.AppendCopy(last_class_.start, last_class_.size);
+  } else {
+    const size_t start = out_.size();
+    const size_t size = out_.AppendName(classname, kNameLimit);
+    last_class_ = {classname, start, size, HashOfBytes(out_.view().substr(start))};
+  }
+  const uint64_t class_key = last_class_.key;
   if (!suffix.empty()) out_.AppendName(suffix, kNameLimit);
   out_.AppendMarkup("\" name=\"");
   const size_t name_start = out_.size();

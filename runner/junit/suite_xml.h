@@ -52,7 +52,16 @@ class SuiteXml {
     uint32_t count = 0;
   };
 
+  // Neighbouring cases mostly share a classname, which is then escaped once.
+  struct WrittenClass {
+    std::string_view text;
+    size_t start = 0;
+    size_t size = 0;
+    uint64_t key = 0;
+  };
+
   XmlBuffer out_;
+  WrittenClass last_class_;
   TextLimits limits_;
   Totals totals_;
   TextSizes sizes_;

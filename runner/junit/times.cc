@@ -60,7 +60,7 @@ double ParseSeconds(std::string_view text) {
 }
 
 char* FormatSeconds(double seconds, bool fine, char* out) {
-  const int64_t micros = std::llround(SaneSeconds(seconds) * 1e6);
+  const int64_t micros = std::llrint(SaneSeconds(seconds) * 1e6);
   const bool six = fine && micros % 1000 != 0;
   const int64_t rounded = six ? micros : (micros + 500) / 1000 * 1000;
   out = std::to_chars(out, out + 12, rounded / 1'000'000).ptr;
@@ -79,6 +79,8 @@ std::string FormatSeconds(double seconds, bool fine) {
   char text[kMaxSecondsLength];
   return {text, FormatSeconds(seconds, fine, text)};
 }
+
+double RoundedToMillis(double seconds) { return ParseSeconds(FormatSeconds(seconds)); }
 
 std::optional<absl::Time> ParseTimestamp(std::string_view text) {
   std::string iso(Trim(text));

@@ -18,6 +18,9 @@ inline constexpr size_t kMaxSecondsLength = 24;
 char* FormatSeconds(double seconds, bool fine, char* out);
 std::string FormatSeconds(double seconds, bool fine = false);
 
+// As FormatSeconds rounds it, so that a sum of written times is the same when they are read back.
+double RoundedToMillis(double seconds);
+
 // ISO 8601, also with a space for the T. A time with no zone is taken as UTC.
 std::optional<absl::Time> ParseTimestamp(std::string_view text);
 std::string FormatTimestamp(absl::Time time);

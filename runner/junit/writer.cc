@@ -2,6 +2,7 @@
 
 #include "runner/junit/distinct_names.h"
 #include "runner/junit/suite_xml.h"
+#include "runner/junit/times.h"
 
 namespace proctor {
 namespace {
@@ -20,7 +21,7 @@ std::string WriteWithin(std::span<const Suite> suites, const TextLimits& limits,
     document += written.xml();
     sizes.Add(written.sizes());
     totals.Add(written.totals());
-    seconds += suite.seconds;
+    seconds += RoundedToMillis(suite.seconds);
   }
   const std::string head = JunitHead(totals, seconds);
   document.replace(0, head.size(), head);

@@ -38,7 +38,8 @@ void XmlBuffer::AppendSeconds(double seconds, bool fine) {
 }
 
 // Writes the character that starts `text`, and returns how many bytes it took.
-inline size_t XmlBuffer::AppendSpecial(std::string_view text, bool drop_colours) {
+[[gnu::always_inline]] inline size_t XmlBuffer::AppendSpecial(std::string_view text,
+                                                              bool drop_colours) {
   switch (text[0]) {
     case '<':
       return AppendMarkup("&lt;"), 1;
@@ -56,7 +57,9 @@ inline size_t XmlBuffer::AppendSpecial(std::string_view text, bool drop_colours)
       return AppendMarkup("&#13;"), 1;
   }
   if (const size_t length = PrintableLength(text)) {
-    AppendMarkup(text.substr(0, length));
+    char* out = Room(length);
+    for (size_t i = 0; i < length; ++i) out[i] = text[i];
+    size_ += length;
     return length;
   }
   if (const size_t length = drop_colours ? ColourCodeLength(text) : 0) return length;
@@ -76,11 +79,12 @@ size_t XmlBuffer::AppendEscaped(std::string_view text, size_t limit, bool drop_c
     }
   };
   const size_t start = size_;
-  while (!text.empty()) {
-    const size_t plain = FindByte(text.data(), text.data() + text.size(), special) - text.data();
-    AppendMarkup(text.substr(0, plain));
-    text.remove_prefix(plain);
-    if (!text.empty()) text.remove_prefix(AppendSpecial(text, drop_colours));
+  const char* end = text.data() + text.size();
+  for (const char* from = text.data(); from != end;) {
+    char* out = Room(end - from + kBlockSize);
+    const char* stop = CopyUntil(text.data(), from, end, out, special);
+    size_ += stop - from;
+    from = stop == end ? end : stop + AppendSpecial({stop, end}, drop_colours);
   }
   if (size_ - start > limit) CutMiddle(start, limit);
   return size_ - start;

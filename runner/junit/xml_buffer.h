@@ -18,6 +18,12 @@ class XmlBuffer {
     std::memcpy(Room(markup.size()), markup.data(), markup.size());
     size_ += markup.size();
   }
+  // Writes again what is already there.
+  void AppendCopy(size_t start, size_t size) {
+    char* room = Room(size);
+    std::memcpy(room, bytes_.get() + start, size);
+    size_ += size;
+  }
   void AppendSeconds(double seconds, bool fine);
 
   // Each writes at most `limit` bytes, keeping the head and the tail, and returns how many.
@@ -32,11 +38,11 @@ class XmlBuffer {
     if (capacity_ - size_ < count) Grow(count);
     return bytes_.get() + size_;
   }
-  void Grow(size_t count);
+  [[gnu::cold]] void Grow(size_t count);
   template <bool kInAttribute>
   size_t AppendEscaped(std::string_view text, size_t limit, bool drop_colours);
   size_t AppendSpecial(std::string_view text, bool drop_colours);
-  void CutMiddle(size_t start, size_t limit);
+  [[gnu::cold]] void CutMiddle(size_t start, size_t limit);
 
   std::unique_ptr<char[]> bytes_;
   size_t size_ = 0;

@@ -13,39 +13,54 @@ namespace {
 
 constexpr std::string_view kCutOff = "the file is cut off";
 
-bool IsXmlSpace(char c) { return c == ' ' || c == '\n' || c == '\t' || c == '\r'; }
+// Most bytes fail the first test.
+bool IsXmlSpace(char c) { return c <= ' ' && (c == ' ' || c == '\n' || c == '\t' || c == '\r'); }
 
-// Decodes the reference that starts `raw` and returns its length. An unknown one stays as text.
-size_t DecodeReference(std::string_view raw, std::string& out) {
-  const auto named = [&](std::string_view reference, char meaning) {
-    if (!raw.starts_with(reference)) return false;
-    out += meaning;
-    return true;
-  };
-  if (named("&lt;", '<') || named("&gt;", '>')) return 4;
-  if (named("&amp;", '&')) return 5;
-  if (named("&quot;", '"') || named("&apos;", '\'')) return 6;
+// Decodes the character reference that starts `raw`, or copies its "&".
+const char* DecodeNumber(std::string_view raw, char*& out) {
   if (raw.starts_with("&#")) {
     const bool hex = raw.starts_with("&#x") || raw.starts_with("&#X");
     const char* end = raw.data() + std::min<size_t>(raw.size(), 16);
     uint32_t code = 0;
     const auto [stop, error] = std::from_chars(raw.data() + 2 + hex, end, code, hex ? 16 : 10);
     if (error == std::errc() && stop != end && *stop == ';' && code <= 0x10FFFF) {
-      AppendUtf8(out, code);
-      return stop + 1 - raw.data();
+      std::string character;
+      AppendUtf8(character, code);
+      out = std::ranges::copy(character, out).out;
+      return stop + 1;
     }
   }
-  out += '&';
-  return 1;
+  *out++ = '&';
+  return raw.data() + 1;
+}
+
+// Decodes the reference that starts `raw` and returns its end. An unknown one stays as text.
+inline const char* DecodeReference(std::string_view raw, char*& out) {
+  const auto named = [&](std::string_view reference, char meaning) {
+    if (raw.size() < reference.size() ||
+        std::memcmp(raw.data(), reference.data(), reference.size()) != 0) {
+      return false;
+    }
+    *out++ = meaning;
+    return true;
+  };
+  if (named("&quot;", '"')) return raw.data() + 6;
+  if (named("&lt;", '<') || named("&gt;", '>')) return raw.data() + 4;
+  if (named("&amp;", '&')) return raw.data() + 5;
+  if (named("&apos;", '\'')) return raw.data() + 6;
+  return DecodeNumber(raw, out);
 }
 
 enum class Context { kAttribute, kText, kCdata };
 
+// Writes over `text` from `start` on. Decoding never lengthens.
 template <Context kContext>
-void AppendDecoded(std::string_view raw, std::string& out) {
+void Decode(std::string_view raw, std::string& text, size_t start) {
+  text.resize(start + raw.size() + kBlockSize);
+  char* out = text.data() + start;
   const char* end = raw.data() + raw.size();
   for (const char* from = raw.data();;) {
-    const char* stop = FindByte(from, end, [](auto c) {
+    const char* stop = CopyUntil(raw.data(), from, end, out, [](ByteBlock c) {
       if constexpr (kContext == Context::kAttribute) {
         return (c == '&') | (c == '\r') | (c == '\n') | (c == '\t');
       } else if constexpr (kContext == Context::kText) {
@@ -54,15 +69,16 @@ void AppendDecoded(std::string_view raw, std::string& out) {
         return c == '\r';
       }
     });
-    out.append(from, stop - from);
-    if (stop == end) return;
+
+    if (stop == end) break;
     if (*stop == '&') {
-      from = stop + DecodeReference({stop, end}, out);
+      from = DecodeReference({stop, end}, out);
     } else {
-      out += kContext == Context::kAttribute ? ' ' : '\n';
+      *out++ = kContext == Context::kAttribute ? ' ' : '\n';
       from = stop + (std::string_view(stop, end).starts_with("\r\n") ? 2 : 1);
     }
   }
+  text.erase(out - text.data());
 }
 
 }  // namespace
@@ -70,11 +86,9 @@ void AppendDecoded(std::string_view raw, std::string& out) {
 void XmlAttribute::DecodeInto(std::string& value) const {
   if (plain) {
     value.assign(raw);
-    return;
+  } else {
+    Decode<Context::kAttribute>(raw, value, 0);
   }
-  value.clear();
-  if (value.capacity() < raw.size()) value.reserve(raw.size());
-  AppendDecoded<Context::kAttribute>(raw, value);
 }
 
 std::string XmlAttribute::value() const {
@@ -119,28 +133,42 @@ void XmlScanner::ReadCharacterData(std::string* text) {
   if (open_.empty()) SkipSpace();
   const std::string_view raw(next_, FindByte(next_, end_, [](auto c) { return c == '<'; }));
   if (open_.empty() && !raw.empty()) Note("there is text outside the root element");
-  if (text != nullptr) AppendDecoded<Context::kText>(raw, *text);
+  if (text != nullptr) Decode<Context::kText>(raw, *text, text->size());
   next_ += raw.size();
 }
 
-bool XmlScanner::ReadStartTag() {
-  ++next_;
-  name_ = ReadName();
-  attributes_.clear();
-  if (name_.empty()) return Stop("a \"<\" starts no tag");
-  if (open_.size() == kMaxXmlDepth) {
-    return Stop(Cat("elements nest deeper than the limit of ", kMaxXmlDepth));
+// Passes `literal` if it comes next.
+inline bool XmlScanner::Take(std::string_view literal) {
+  if (rest().size() < literal.size() || std::memcmp(next_, literal.data(), literal.size()) != 0) {
+    return false;
   }
+  next_ += literal.size();
+  return true;
+}
+
+// The spellings that fill a report are tried whole, which is far quicker than finding each word's
+// end.
+bool XmlScanner::ReadStartTag() {
+  attributes_.clear();
+  ++next_;
+  if (Take("testcase ")) {
+    --next_;
+    name_ = "testcase";
+  } else if (name_ = ReadName(); name_.empty()) {
+    return Stop("a \"<\" starts no tag");
+  }
+  if (open_.size() == kMaxXmlDepth) return StopAtLimit("elements nest deeper", kMaxXmlDepth);
+  if (Take(" classname=\"") && !ReadValue("classname", '"')) return false;
+  if (Take(" name=\"") && !ReadValue("name", '"')) return false;
+  if (Take(" time=\"") && !ReadValue("time", '"')) return false;
   while (true) {
     SkipSpace();
-    if (rest().starts_with('>')) {
-      ++next_;
-      open_.push_back(name_);
+    if (Take("/>")) {
+      self_closed_ = true;
       return true;
     }
-    if (rest().starts_with("/>")) {
-      next_ += 2;
-      self_closed_ = true;
+    if (Take(">")) {
+      open_.push_back(name_);
       return true;
     }
     if (!ReadAttribute()) return false;
@@ -149,7 +177,7 @@ bool XmlScanner::ReadStartTag() {
 
 bool XmlScanner::ReadAttribute() {
   if (attributes_.size() == kMaxXmlAttributes) {
-    return Stop(Cat("an element has more attributes than the limit of ", kMaxXmlAttributes));
+    return StopAtLimit("an element has more attributes", kMaxXmlAttributes);
   }
   const std::string_view name = ReadName();
   SkipSpace();
@@ -159,16 +187,30 @@ bool XmlScanner::ReadAttribute() {
   if (next_ == end_) return Stop(kCutOff);
   const auto quote = static_cast<signed char>(*next_++);
   if (quote != '"' && quote != '\'') return Stop("an attribute's value has no quotes");
-  const char* stop = FindByte(next_, end_, [quote](auto c) {
-    return (c == quote) | (c == '&') | (c == '<') | ((c & ~15) == 0);
-  });
-  const bool plain = stop != end_ && *stop == quote;
+  return ReadValue(name, quote);
+}
+
+[[gnu::always_inline]] inline bool XmlScanner::ReadValue(std::string_view name, signed char quote) {
+  const auto ends_value = [quote](ByteBlock c) { return (c == quote) | (c == '<'); };
+  const char* stop = next_;
+  uint32_t coded = 0;
+  for (uint32_t ends = 0; ends == 0;) {
+    if (end_ - stop < kBlockSize) {
+      coded = 1;
+      break;
+    }
+    const ByteBlock block = LoadBlock(stop);
+    ends = TrueLanes(ends_value(block));
+    coded |= TrueLanes((block == '&') | ((block & ~15) == 0)) & (ends ^ (ends - 1));
+    stop += ends == 0 ? kBlockSize : std::countr_zero(ends);
+  }
   while (stop != end_ && *stop != quote) {
     if (*stop == '<') Note("an attribute's value holds a raw \"<\"");
-    stop = FindByte(stop + 1, end_, [quote](auto c) { return (c == quote) | (c == '<'); });
+    stop = FindByte(stop + 1, end_, ends_value);
+    coded = 1;
   }
   if (stop == end_) return Stop(kCutOff);
-  attributes_.push_back({name, {next_, stop}, plain});
+  attributes_.emplace_back(name, std::string_view(next_, stop), coded == 0);
   next_ = stop + 1;
   return true;
 }
@@ -192,7 +234,7 @@ void XmlScanner::ReadDeclaration(std::string* text) {
   if (rest().starts_with("<![CDATA[")) {
     next_ += 9;
     const std::string_view raw = ReadUntil("]]>");
-    if (text != nullptr) AppendDecoded<Context::kCdata>(raw, *text);
+    if (text != nullptr) Decode<Context::kCdata>(raw, *text, text->size());
   } else if (rest().starts_with("<!--")) {
     next_ += 4;
     ReadUntil("-->");
@@ -219,9 +261,9 @@ void XmlScanner::SkipDoctype() {
   Stop(kCutOff);
 }
 
-std::string_view XmlScanner::ReadName() {
+inline std::string_view XmlScanner::ReadName() {
   const char* start = next_;
-  next_ = FindByte(next_, end_, [](auto c) {
+  next_ = FindByte(begin_, next_, end_, [](auto c) {
     return ((c >= 0) & (c <= '\'')) | (c == '/') | ((c >= '<') & (c <= '>'));
   });
   return {start, next_};
@@ -238,13 +280,17 @@ std::string_view XmlScanner::ReadUntil(std::string_view terminator) {
   return passed;
 }
 
-void XmlScanner::SkipSpace() {
+inline void XmlScanner::SkipSpace() {
   while (next_ != end_ && IsXmlSpace(*next_)) ++next_;
 }
 
 void XmlScanner::Note(std::string_view what) {
   if (problem_) return;
   problem_ = {static_cast<size_t>(std::count(begin_, next_, '\n')) + 1, std::string(what)};
+}
+
+bool XmlScanner::StopAtLimit(std::string_view what, size_t limit) {
+  return Stop(Cat(what, " than the limit of ", limit));
 }
 
 bool XmlScanner::Stop(std::string_view what) {

@@ -12,9 +12,12 @@ inline constexpr size_t kMaxXmlDepth = 200;
 inline constexpr size_t kMaxXmlAttributes = 1000;
 
 struct XmlAttribute {
+  XmlAttribute(std::string_view name, std::string_view raw, bool plain)
+      : name(name), raw(raw), plain(plain) {}
+
   std::string_view name;
   std::string_view raw;
-  bool plain = true;  // `raw` needs no decoding.
+  bool plain;  // `raw` needs no decoding.
 
   void DecodeInto(std::string& value) const;
   std::string value() const;
@@ -54,14 +57,17 @@ class XmlScanner {
   void ReadCharacterData(std::string* text);
   bool ReadStartTag();
   bool ReadAttribute();
+  bool ReadValue(std::string_view name, signed char quote);
+  bool Take(std::string_view literal);
   void ReadEndTag();
   void ReadDeclaration(std::string* text);
   void SkipDoctype();
   std::string_view ReadName();
   std::string_view ReadUntil(std::string_view terminator);
   void SkipSpace();
-  void Note(std::string_view what);
-  bool Stop(std::string_view what);
+  [[gnu::cold]] void Note(std::string_view what);
+  [[gnu::cold]] bool Stop(std::string_view what);
+  [[gnu::cold]] bool StopAtLimit(std::string_view what, size_t limit);
 
   const char* begin_;
   const char* next_;

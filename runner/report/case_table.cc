@@ -22,6 +22,18 @@ uint64_t HashOfParts(const Parts&... parts) {
   return absl::Hash<std::tuple<const Parts&...>>()(std::tie(parts...));
 }
 
+using NameUses = absl::flat_hash_map<uint64_t, uint32_t>;
+
+// As junit.xml has it, so that a run lines up with one that was read from there.
+std::string WrittenTitle(const Suite& suite, const Case& result, NameUses& uses) {
+  if (!result.id.empty()) return PrintableName(result.id);
+  const std::string& classname = result.classname.empty() ? suite.name : result.classname;
+  std::string name = result.name.empty() ? "(unnamed)" : result.name;
+  for (uint32_t count; (count = ++uses[HashOfParts(classname, name)]) > 1;)
+    Append(name, " #", count);
+  return PrintableName(TitleOf("", classname, name));
+}
+
 std::string MessageOfCell(const Case& result) {
   if (result.flaky()) return HeadlineOf(result.earlier_attempts.front().detail);
   if (result.outcome == Outcome::kPassed) return "";
@@ -52,8 +64,10 @@ void CaseTable::AddTo(Run& run, const Suite& suite) {
   const uint32_t suite_index = run.suite_count++;
   if (suite.cases.empty()) return;
   Column& column = run.columns[suite.step.platform];
+  NameUses uses(suite.cases.size());
   for (const Case& result : suite.cases) {
-    const size_t row = RowFor(run, column, suite, result);
+    const size_t row =
+        RowFor(run, column, suite.step, WrittenTitle(suite, result, uses), !result.id.empty());
     if (row >= column.size()) column.resize(row + 1);
     Cell& cell = column[row];
     cell = {.outcome = result.outcome,
@@ -71,35 +85,20 @@ void CaseTable::AddTo(Run& run, const Suite& suite) {
   }
 }
 
-// Names are spelled as in junit.xml, so that a run lines up with one that was read from there.
-size_t CaseTable::RowFor(Run& run, const Column& column, const Suite& suite, const Case& result) {
-  const std::string& classname = result.classname.empty() ? suite.name : result.classname;
-  std::string title =
-      PrintableName(TitleOf(result.id, classname, result.name.empty() ? "(unnamed)" : result.name));
-  const auto holder = [&](uint64_t key) -> const Cell* {
-    const auto found = row_by_key_.find(key);
-    if (found == row_by_key_.end() || found->second >= column.size()) return nullptr;
-    return column[found->second].outcome ? &column[found->second] : nullptr;
-  };
-  uint64_t key = HashOfParts(suite.step.label, title);
+size_t CaseTable::RowFor(Run& run, const Column& column, const StepFacts& step,
+                         const std::string& title, bool has_id) {
+  const uint64_t key = HashOfParts(step.label, title);
   auto entry = row_by_key_.try_emplace(key, rows_.size());
-  if (!entry.second && holder(key) != nullptr) {
-    // A title that comes again, in this suite or in another, gets a row of its own.
-    const uint32_t in_suite = ++run.repeats[{Cat("suite ", run.suite_count), key}];
-    if (in_suite > 1 || holder(key)->suite == run.suite_count - 1) {
-      const bool first_uncounted = holder(key)->suite == run.suite_count - 1;
-      if (result.id.empty()) Append(title, " #", in_suite + first_uncounted);
-      key = HashOfParts(suite.step.label, title);
-    }
-    while (holder(key) != nullptr)
-      key = HashOfParts(key, ++run.repeats[{suite.step.platform, key}]);
-    entry = row_by_key_.try_emplace(key, rows_.size());
+  // A title that comes again on one platform gets a row of its own.
+  if (const size_t row = entry.first->second; row < column.size() && column[row].outcome) {
+    entry = row_by_key_.try_emplace(HashOfParts(key, ++run.repeats[{step.platform, key}]),
+                                    rows_.size());
   }
   if (entry.second) {
     const size_t last_colons = std::string_view(title).substr(0, title.find('[')).rfind("::");
     const size_t cut = last_colons == title.npos ? 0 : last_colons + 2;
-    rows_.push_back({names_.Number(suite.step.label), names_.Number(title.substr(0, cut)),
-                     title.substr(cut), !result.id.empty()});
+    rows_.push_back({names_.Number(step.label), names_.Number(title.substr(0, cut)),
+                     title.substr(cut), has_id});
   }
   return entry.first->second;
 }

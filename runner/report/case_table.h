@@ -82,7 +82,8 @@ class CaseTable {
   };
 
   void AddTo(Run& run, const Suite& suite);
-  size_t RowFor(Run& run, const Column& column, const Suite& suite, const Case& result);
+  size_t RowFor(Run& run, const Column& column, const StepFacts& step, const std::string& title,
+                bool has_id);
   uint32_t KeepTexts(const Suite& suite, const Case& result);
   void FillImpliedSkips(Run& run);
 

@@ -31,17 +31,31 @@ std::string Digest::StepsInWords() const {
   return words;
 }
 
-void DigestBuilder::Add(const Suite& suite, const Totals& totals, const SuiteOrigin& origin) {
-  digest_.suites.push_back(
-      {suite.name, suite.step, suite.hostname, suite.started, suite.seconds, origin, totals});
+Glance::Glance(const Suite& suite) : text_bytes(suite.output.size() + suite.error_output.size()) {
   for (const Case& result : suite.cases) {
-    if (result.seconds > slow_threshold_) AddSlow(result);
+    if (result.outcome != Outcome::kPassed || result.flaky()) notable.push_back(totals.tests);
+    totals.Add(result);
+    longest_seconds = std::max(longest_seconds, result.seconds);
+    text_bytes += result.name.size() + result.detail.text.size() + result.output.size();
+  }
+}
+
+void DigestBuilder::Add(const Suite& suite, const Glance& glance, const SuiteOrigin& origin) {
+  digest_.suites.push_back({suite.name, suite.step, suite.hostname, suite.started, suite.seconds,
+                            origin, glance.totals});
+  if (glance.longest_seconds > slow_threshold_) {
+    for (const Case& result : suite.cases) {
+      if (result.seconds > slow_threshold_) AddSlow(result);
+    }
+  }
+  for (const uint32_t index : glance.notable) {
+    const Case& result = suite.cases[index];
     if (result.outcome == Outcome::kPassed) {
-      if (result.flaky() && digest_.flaky.size() < listed_) {
+      if (digest_.flaky.size() < listed_) {
         digest_.flaky.push_back(List(result, HeadlineOf(result.earlier_attempts.front().detail)));
       }
     } else if (IsRed(result.outcome) || result.outcome == Outcome::kSoftFailure) {
-      AddFailure(result);
+      AddFailure(result, suite);
     } else {
       AddSkip(result, suite.step);
     }
@@ -58,7 +72,7 @@ ListedCase DigestBuilder::List(const Case& result, std::string headline) const {
           result.earlier_attempts.size() + 1};
 }
 
-void DigestBuilder::AddFailure(const Case& result) {
+void DigestBuilder::AddFailure(const Case& result, const Suite& suite) {
   std::vector<Cause>& causes = digest_.causes;
   const bool soft = result.outcome == Outcome::kSoftFailure;
   std::string headline = HeadlineOf(result.detail);
@@ -68,9 +82,11 @@ void DigestBuilder::AddFailure(const Case& result) {
   Cause& cause = causes[entry->second];
   // A late cause gets its text once it proves common.
   if (cause.text.empty() && (causes.size() <= kCausesWithText || !is_new)) {
-    const std::string_view text = Trim(result.detail.text);
-    cause.text =
-        KeepHeadAndTail(text.empty() ? Trim(result.detail.message) : text, kCauseTextLimit);
+    std::string_view text = Trim(result.detail.text);
+    // Bazel's own report for a test that writes none has the log there.
+    if (text.empty() && suite.cases.size() == 1) text = Trim(suite.output);
+    if (text.empty()) text = Trim(result.detail.message);
+    cause.text = KeepHeadAndTail(text, kCauseTextLimit);
   }
   if (++cause.count <= listed_) cause.cases.push_back(List(result, std::move(headline)));
 }

@@ -118,18 +118,28 @@ struct Digest {
   std::string StepsInWords() const;
 };
 
+// One pass over a suite, made by the thread that read it, so that the one that gathers the digest
+// need not touch the cases that simply passed.
+struct Glance {
+  explicit Glance(const Suite& suite = {});
+
+  Totals totals;
+  std::vector<uint32_t> notable;  // Indexes of the cases that did not pass at once.
+  double longest_seconds = 0;
+  size_t text_bytes = 0;
+};
+
 class DigestBuilder {
  public:
   // `listed` is how many cases to keep of each cause, and of the flaky ones.
   explicit DigestBuilder(size_t listed) : listed_(listed) {}
 
-  // `totals` are the suite's.
-  void Add(const Suite& suite, const Totals& totals, const SuiteOrigin& origin);
+  void Add(const Suite& suite, const Glance& glance, const SuiteOrigin& origin);
   Digest Finish() &&;
 
  private:
   ListedCase List(const Case& result, std::string headline = "") const;
-  void AddFailure(const Case& result);
+  void AddFailure(const Case& result, const Suite& suite);
   void AddSkip(const Case& result, const StepFacts& step);
   void AddDebt(const Case& result, const StepFacts& step);
   void AddSlow(const Case& result);

@@ -149,7 +149,7 @@ std::string RenderHtml(const Digest& digest, const CaseTable& table) {
   const std::string results = ResultsElement(digest, table, causes);
   std::vector<std::pair<std::string, std::string>> blanks = {
       {"{{verdict}}",
-       Cat(digest.green() ? "Passed" : "Failed", ": ", TotalsInWords(digest.totals))},
+       Cat(digest.green() ? "Passed" : "Failed", ". ", TotalsInWords(digest.totals))},
       {"{{data}}", results + texts.get()}};
   std::string_view page;
   for (const EmbeddedFile& file : ReportPageFiles()) {

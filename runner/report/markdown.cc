@@ -67,7 +67,7 @@ class MarkdownPage {
   explicit MarkdownPage(const Digest& digest) : digest_(digest) {}
 
   std::string Render() && {
-    Append(out_, "## ", digest_.green() ? "Passed" : "Failed", ": ", TotalsInWords(digest_.totals),
+    Append(out_, "## ", digest_.green() ? "Passed" : "Failed", ". ", TotalsInWords(digest_.totals),
            "\n\n", digest_.StepsInWords(), ".\n\n");
     if (digest_.totals.tests == 0 && !digest_.green()) {
       out_ += "The reports hold no case, so nothing was tested.\n\n";

@@ -14,7 +14,7 @@ namespace proctor {
 namespace {
 
 constexpr size_t kTerminalCauses = 50;
-constexpr size_t kTerminalFailures = 200;
+
 constexpr size_t kTerminalListLength = 20;
 constexpr size_t kTerminalTextLines = 12;
 constexpr size_t kCausesWithExcerpt = 10;
@@ -39,6 +39,7 @@ class TerminalPage {
     List("Steps left out, since no change touches them", digest_.left_out);
     List("Warnings", digest_.warnings);
     Verdict();
+    Append(out_, "Reports are in ", Name(style_.folder), "\n");
     // GitHub and Azure obey these anywhere in a line.
     return absl::StrReplaceAll(out_, {{"##[", "## ["}, {"##vso[", "## vso["}});
   }
@@ -103,14 +104,17 @@ class TerminalPage {
   }
 
   void Failures() {
-    const size_t shown = std::min(digest_.causes.size(), kTerminalCauses);
+    const bool all =
+        digest_.totals.red() + digest_.totals[Outcome::kSoftFailure] <= kTerminalFailures;
+    const size_t shown = std::min(digest_.causes.size(), all ? SIZE_MAX : kTerminalCauses);
     for (size_t i = 0; i < shown; ++i) {
       const Cause& cause = digest_.causes[i];
       Heading(Cat(Counted(cause.count, cause.soft ? "soft failure" : "failure"), ": ",
                   cause.headline()));
       if (i < kCausesWithExcerpt) Excerpt(cause);
       const size_t listed =
-          std::min({cause.cases.size(), kTerminalListLength, kTerminalFailures / shown});
+          std::min(cause.cases.size(),
+                   all ? SIZE_MAX : std::min(kTerminalListLength, kTerminalFailures / shown));
       for (const ListedCase& failure : std::span(cause.cases).first(listed))
         Failure(failure, cause);
       More(listed, cause.count, "case");
@@ -138,7 +142,8 @@ class TerminalPage {
     if (failure.headline != cause.headline()) Append(out_, "    message: ", failure.headline, "\n");
     const std::string repeat = RepeatCommand(suite.facts, failure.id);
     if (!repeat.empty()) Append(out_, "    repeat: ", PrintableName(repeat), "\n");
-    if (!suite.origin.log.empty()) Append(out_, "    log: ", Name(suite.origin.log), "\n");
+    if (!suite.origin.log.empty())
+      Append(out_, "    log: ", Name(Cat(style_.folder, "/", suite.origin.log)), "\n");
   }
 
   void Flaky() {

@@ -15,7 +15,7 @@ const STATES = {
   "-": { name: "absent", sign: "", kind: "absent" },
 };
 const STATE_FILTERS = {
-  failed: "bcd", soft: "h", flaky: "j", passed: "aj", skipped: "efgik", "platform-skipped": "fgk",
+  failed: "bcd", soft: "h", flaky: "j", passed: "aj", skipped: "efghik", "platform-skipped": "fgk",
 };
 // Outcomes with one number here do not differ.
 const VERDICTS = { a: 0, j: 0, b: 1, c: 1, d: 1, h: 1, e: 2, f: 2, g: 2, i: 2, k: 2, "-": 3 };

@@ -107,9 +107,10 @@ function debtSection(debt) {
   const until = (part) => [part.until || "no date", " ",
     part.expired && element("span", { className: "badge failed" }, "expired")];
   const reasons = [...debt.by_reason].sort((a, b) => b.whole_files - a.whole_files || b.cases - a.cases);
+  const hidden = [debt.cases && counted(debt.cases, "case"),
+    debt.whole_files && counted(debt.whole_files, "whole file")];
   return section(`Skip debt of ${platformTitle(debt.platform)}`,
-    element("p", {}, `Its skip list hides ${counted(debt.cases, "case")}`,
-      debt.whole_files > 0 && ` and ${counted(debt.whole_files, "whole file")}`, ". ",
+    element("p", {}, `Its skip list hides ${hidden.filter(Boolean).join(" and ")}. `,
       debt.tried ? `Passing by now: ${passing(debt)}.` : "Run with --run-skipped to see how many pass by now."),
     table(["Reason", ...columns],
       reasons.map((part) => [[part.reason, " ", linkIfWeb(part.issue)], ...figures(part)])),
