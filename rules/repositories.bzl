@@ -2,6 +2,7 @@
 
 load("//rules/private:cuda_toolkit.bzl", "cuda_toolkit")
 load("//rules/private:defaults.bzl", "defaults")
+load("//rules/private:host_repositories.bzl", "host_repositories")
 load("//rules/private:system_libraries.bzl", "system_libraries")
 
 # buildifier: disable=unnamed-macro
@@ -9,4 +10,5 @@ def proctor_repositories():
     """Declares the repositories that rules_proctor needs. None of them uses the network."""
     defaults(name = "proctor_defaults")
     cuda_toolkit(name = "proctor_cuda")
+    host_repositories()
     system_libraries(name = "proctor_system")

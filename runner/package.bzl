@@ -23,8 +23,8 @@ _LAYERS = [
     ["base"],
     ["spec", "platform", "junit", "tensor", "manifest", "process"],
     ["framework", "report", "bep", "device"],
-    ["step", "aggregate", "numerics", "select", "audit", "host_key"],
-    ["suite"],
+    ["step", "aggregate", "numerics", "select", "audit"],
+    ["suite", "host_key"],
     ["cli"],
 ]
 

@@ -1,6 +1,7 @@
 """Describes a step to the runner. It decides nothing."""
 
 load(":attributes.bzl", "SPEC_ATTRIBUTES", "STEP_ATTRIBUTES")
+load(":host_key.bzl", "HOST_KEY_ATTRIBUTES", "host_keys")
 load(":platform.bzl", "SelectedPlatformInfo", "platform_slice")
 load(":references.bzl", "inherited_variables", "rootpaths")
 
@@ -66,7 +67,7 @@ def describe_step(ctx, framework, fields, inputs = []):
     executable = ctx.actions.declare_file(ctx.label.name + ".step")
     ctx.actions.symlink(output = executable, target_file = ctx.executable._runner, is_executable = True)
     inherited = inherited_variables(words, ctx.attr.env, ctx.attr.inherit_env)
-    files = [spec_file, slice_file] + platform.scripts
+    files = [spec_file, slice_file] + platform.scripts + host_keys(ctx, spec, spec_file, slice_file, inherited, targets)
     environment = {"PROCTOR_SLICE": slice_file.short_path, "PROCTOR_SPEC": spec_file.short_path}
     if hasattr(ctx.file, "_compare_library"):
         files.append(ctx.file._compare_library)
@@ -83,7 +84,7 @@ def step_rule(implementation, attrs):
     """Returns a test rule with the attributes of every step, and `attrs`."""
     return rule(
         implementation = implementation,
-        attrs = STEP_ATTRIBUTES | attrs,
+        attrs = STEP_ATTRIBUTES | HOST_KEY_ATTRIBUTES | attrs,
         exec_groups = {"device": exec_group()},
         test = True,
     )

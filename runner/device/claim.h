@@ -35,4 +35,7 @@ struct Claim {
   bool operator==(const Claim&) const = default;
 };
 
+// "2 devices and the lock port".
+std::string DescribeNeeds(const Claim& claim);
+
 }  // namespace proctor

@@ -99,14 +99,6 @@ Claim MakeClaim(const DeviceRequest& request, const Width& width, uint64_t memor
           .locks = request.locks};
 }
 
-std::string Wanted(const Claim& claim) {
-  std::vector<std::string> parts;
-  if (claim.least > 0) parts.push_back(Count(claim.least, "device"));
-  if (claim.memory > 0) Append(parts.back(), " with ", FormatMemory(claim.memory), " free");
-  for (const std::string& lock : claim.locks) parts.push_back(Cat("the lock ", lock));
-  return absl::StrJoin(parts, " and ");
-}
-
 // What stands in the way: holders, memory in use, or failing those the queue.
 std::string Obstacles(const Lease& lease, const std::vector<Device>& devices) {
   const Claim& own = lease.claim();
@@ -145,7 +137,7 @@ absl::StatusOr<double> AwaitGrant(Lease& lease, Pool& pool, const Environment& e
   if (lease.claim().granted) return 0;
   const absl::Time start = absl::Now();
   const auto seconds = [&] { return absl::ToDoubleSeconds(absl::Now() - start); };
-  const std::string wanted = Wanted(lease.claim());
+  const std::string wanted = DescribeNeeds(lease.claim());
   for (absl::Time remind = start; !lease.claim().granted;) {
     if (absl::Now() >= deadline) {
       return absl::DeadlineExceededError(absl::StrFormat("%s%s after %.1f s: %s", kTimedOutWaiting,

@@ -21,17 +21,17 @@ off_t RecordOffset(uint64_t step_hash) { return step_hash % kRecordCount * sizeo
 
 }  // namespace
 
-double RecallSeconds(int lease_folder, std::string_view step) {
+double RecallSeconds(int folder, std::string_view step) {
   const uint64_t hash = std::hash<std::string_view>()(step);
-  const UniqueFd file = OpenSharedFile(lease_folder, kHistoryName);
+  const UniqueFd file = OpenSharedFile(folder, kHistoryName);
   DurationRecord record;
   const bool whole = pread(file.get(), &record, sizeof record, RecordOffset(hash)) == sizeof record;
   return whole && record.step_hash == hash ? record.seconds : 0;
 }
 
-void RememberSeconds(int lease_folder, std::string_view step, double seconds) {
+void RememberSeconds(int folder, std::string_view step, double seconds) {
   const DurationRecord record{std::hash<std::string_view>()(step), seconds};
-  const UniqueFd file = OpenSharedFile(lease_folder, kHistoryName);
+  const UniqueFd file = OpenSharedFile(folder, kHistoryName);
   std::ignore = pwrite(file.get(), &record, sizeof record, RecordOffset(record.step_hash));
 }
 

@@ -5,7 +5,7 @@
 
 #include "absl/status/statusor.h"
 #include "runner/device/device.h"
-#include "runner/platform/vendor.h"
+#include "runner/platform/platform.h"
 #include "runner/process/environment.h"
 
 namespace proctor {
@@ -17,6 +17,10 @@ struct DeviceSettings {
   std::vector<std::string> listed_devices;
   int slots_per_device = 1;
 };
+
+inline DeviceSettings DeviceSettingsOf(const Platform& platform) {
+  return {platform.vendors, platform.devices, platform.slots_per_device};
+}
 
 // The devices that steps may lease: the host's or the listed ones, inside the caller's mask.
 struct Pool {

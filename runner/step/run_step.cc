@@ -7,6 +7,7 @@
 #include "runner/base/shell_words.h"
 #include "runner/base/status.h"
 #include "runner/device/grant.h"
+#include "runner/device/jit_cache.h"
 #include "runner/step/filter.h"
 #include "runner/step/invocation.h"
 #include "runner/step/ledger.h"
@@ -120,6 +121,7 @@ class StepRun {
     environment["PROCTOR_PLATFORM"] = step_.platform.name;
     RETURN_IF_ERROR(CreateFolder(scratch / "tmp"));
     RETURN_IF_ERROR(CreateFolder(step_.settings.out));
+    AddCacheVariables(scratch, environment);
     RETURN_IF_ERROR(SourceScripts(step_.platform.source, variables_.InPlatform("source"),
                                   step_.settings.workspace, variables_, *supervisor_));
     return variables_.Assign(step_.platform.env, variables_.InPlatform("env"));

@@ -5,7 +5,7 @@
 
 #include "runner/base/status.h"
 #include "runner/platform/pattern.h"
-#include "runner/process/foreground.h"
+#include "runner/suite/pacing.h"
 
 namespace proctor {
 namespace {
@@ -13,8 +13,7 @@ namespace {
 constexpr int kBazelBuildFailed = 1, kBazelTestsFailed = 3, kBazelFoundNoTests = 4,
               kBazelInterrupted = 8;
 
-std::vector<std::string> BazelTestWords(const BazelSuite& suite, const Environment& caller,
-                                        const fs::path& event_log) {
+std::vector<std::string> BazelTestWords(const BazelSuite& suite, const Environment& caller) {
   const std::string bazel = ValueOf(caller, "BAZEL");
   std::vector<std::string> words = {
       bazel.empty() ? "bazel" : bazel, "test", "--build_tests_only",
@@ -35,9 +34,6 @@ std::vector<std::string> BazelTestWords(const BazelSuite& suite, const Environme
       words.push_back("--test_env=" + variable.first);
   }
   words.insert(words.end(), suite.bazel_flags.begin(), suite.bazel_flags.end());
-  words.push_back("--build_event_json_file=" + event_log.string());
-  // A file, since a selection may hold more labels than a command line can.
-  words.push_back("--target_pattern_file=" + (event_log.parent_path() / "targets").string());
   return words;
 }
 
@@ -45,27 +41,25 @@ absl::StatusOr<ExitCode> RunTargets(const BazelSuite& suite, AggregateOptions re
   const Environment caller = CurrentEnvironment();
   // Bazel's log holds the caller's whole environment, so it stays in a private folder.
   ASSIGN_OR_RETURN(const TempFolder scratch, TempFolder::Create());
-  const fs::path event_log = scratch.path() / "events.json";
-  std::string targets;
-  for (const std::string& target : suite.targets) Append(targets, target, "\n");
-  RETURN_IF_ERROR(WriteFile(scratch.path() / "targets", targets));
   RETURN_IF_ERROR(CreateFolder(reports.out));
 
-  const absl::StatusOr<ExitStatus> status =
-      RunInForeground({BazelTestWords(suite, caller, event_log)});
-  if (!status.ok()) return Error(status.status().message(), ", or name Bazel in $BAZEL");
-  const int code = status->code();
-  if (std::error_code ignored; !fs::exists(event_log, ignored))
-    return Error("Bazel ", status->Describe(), " before it ran anything; see its message above");
+  absl::StatusOr<PacedRun> run =
+      RunPaced(BazelTestWords(suite, caller), suite.targets, scratch.path());
+  if (!run.ok()) return Error(run.status().message(), ", or name Bazel in $BAZEL");
+  const int code = run->status.code();
+  if (run->event_logs.empty())
+    return Error("Bazel ", run->status.Describe(),
+                 " before it ran anything; see its message above");
   if (code == kBazelFoundNoTests && !reports.left_out.empty()) {
     return absl::NotFoundError("Bazel's filters leave none of the selected steps");
   }
 
-  reports.event_logs = {event_log};
+  reports.event_logs = run->event_logs;
   reports.platform = Lower(suite.platform.empty() ? ValueOf(caller, "PLATFORM") : suite.platform);
   reports.fail_fast = suite.fail_fast && code != kBazelInterrupted;
   reports.echo_platform_skips = true;
   ASSIGN_OR_RETURN(const ExitCode verdict, Aggregate(std::move(reports)));
+  std::cout << run->advice;
   if (code == kBazelFoundNoTests)
     return Error("the targets hold no test; check them, and any tag filter");
   if (code == 0) return verdict;

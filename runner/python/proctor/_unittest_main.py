@@ -131,7 +131,7 @@ class _Reporter(unittest.TextTestResult):
 
     def addSkip(self, test: Any, reason: str) -> None:
         super().addSkip(test, reason)
-        if not hasattr(test, "test_case"):  # One skipped subtest does not skip its case.
+        if type(test).__name__ != "_SubTest":  # One skipped subtest does not skip its case.
             self.current.add("skipped", "", reason, "")
 
     def addExpectedFailure(self, test: Any, err: Any) -> None:

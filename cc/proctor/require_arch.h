@@ -1,0 +1,74 @@
+#pragma once
+
+// PROCTOR_REQUIRE_ARCH(80, ">=90") in a GoogleTest case or SetUp() skips it on a device of any
+// other architecture. Needs C++11 and nothing to link; include GoogleTest yourself.
+
+#include <cstdlib>
+#include <initializer_list>
+#include <string>
+
+#define PROCTOR_REQUIRE_ARCH(...)                                                    \
+  do {                                                                               \
+    const ::proctor::testing::ArchGate proctor_gate({__VA_ARGS__});                  \
+    if (!proctor_gate.error.empty()) GTEST_FAIL() << proctor_gate.error;             \
+    if (!proctor_gate.skip_reason.empty()) GTEST_SKIP() << proctor_gate.skip_reason; \
+  } while (false)
+
+namespace proctor {
+namespace testing {
+
+// 90, ">=80", "80-89" or "gfx942".
+struct ArchEntry {
+  ArchEntry(int capability) : text(std::to_string(capability)) {}
+  ArchEntry(const char* written) : text(written) {}
+  std::string text;
+};
+
+class ArchGate {
+ public:
+  explicit ArchGate(std::initializer_list<ArchEntry> entries) {
+    const char* variable = std::getenv("PROCTOR_DEVICE_ARCH");
+    const std::string arch = variable ? variable : "";
+    bool fits = false;
+    std::string wanted;
+    for (const ArchEntry& entry : entries) {
+      fits |= Matches(arch, entry.text);
+      wanted += (wanted.empty() ? "" : " or ") + entry.text;
+    }
+    if (fits) return;
+    skip_reason =
+        "needs architecture " + wanted + ", and " +
+        (arch.empty() ? "the step has no device that reports one" : "the device has " + arch);
+  }
+
+  std::string error;
+  std::string skip_reason;
+
+ private:
+  // 0 for anything but a compute capability such as 90.
+  static int Capability(const std::string& text) {
+    const bool is_number = text.size() >= 2 && text.find_first_not_of("0123456789") == text.npos;
+    return is_number ? std::atoi(text.c_str()) : 0;
+  }
+
+  bool Matches(const std::string& arch, const std::string& entry) {
+    const int ours = Capability(arch);
+    const std::string sign = entry.substr(0, entry.find_first_not_of("<>="));
+    const int bound = Capability(entry.substr(sign.size()));
+    if (bound != 0 && (sign.size() < 2 || sign.substr(1) == "=")) {
+      if (ours == bound) return sign != "<" && sign != ">";
+      return ours != 0 && sign[0] == (ours < bound ? '<' : '>');
+    }
+    const int low = Capability(entry.substr(0, entry.find('-')));
+    const int high = Capability(entry.substr(entry.find('-') + 1));
+    if (low != 0 && low <= high) return low <= ours && ours <= high;
+    if (entry[0] < 'a' || entry[0] > 'z' || entry.compare(0, 2, "sm") == 0) {
+      error =
+          '"' + entry + "\" is not an architecture; write 90, \">=80\", \"80-89\" or \"gfx942\"";
+    }
+    return entry == arch;
+  }
+};
+
+}  // namespace testing
+}  // namespace proctor

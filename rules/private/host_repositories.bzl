@@ -1,0 +1,62 @@
+"""Gives build actions a file that changes with every Bazel command, and the caller's paths.
+
+Bazel has no other way to look at the host again on each command: it trusts an action whose inputs
+are unchanged, even one marked no-cache. tests/e2e/test_cache.py guards the behaviour used here.
+"""
+
+_CALLER = "proctor_caller"
+_HOST = "proctor_host"
+_PUBLIC = ["LD_LIBRARY_PATH", "PATH", "PROCTOR_PYTHON", "PYTHONPATH", "ZE_AFFINITY_MASK"]
+
+# Stands for any other value; runner/host_key/key_lines.h knows it.
+_HIDDEN = "\001hidden\001"
+
+def _public_value(ctx, name, value):
+    """The value if it chooses devices or names files that exist, and so is no secret."""
+    if name in _PUBLIC or name.endswith("_VISIBLE_DEVICES"):
+        return value
+    entries = [entry for entry in value.split(":") if entry]
+    if all([entry.startswith("/") and ctx.path(entry).exists for entry in entries]):
+        return value
+    return _HIDDEN
+
+def _caller_impl(ctx):
+    nonce = ctx.read("/proc/sys/kernel/random/uuid", watch = "no")
+
+    # A rule that changes a file after watching it is out of date at once. Its own folder may not be
+    # watched, so the file lies beside that.
+    stamp = ctx.path(".").dirname.dirname.get_child(_CALLER + ".stamp")
+    ctx.watch(stamp)
+    ctx.file("nonce", nonce)
+    copied = ctx.execute(["/bin/cp", "nonce", stamp])
+    if copied.return_code != 0:
+        fail("cannot write %s: %s" % (stamp, copied.stderr))
+
+    variables = {name: _public_value(ctx, name, value) for name, value in ctx.os.environ.items()}
+    variables["PROCTOR_NONCE"] = nonce
+    block = "".join(["%s=%s\000" % variable for variable in variables.items()])
+    ctx.file("caller.env", block, executable = False, legacy_utf8 = False)
+    ctx.file("BUILD.bazel")
+
+_caller = repository_rule(
+    implementation = _caller_impl,
+    doc = "Runs again on every command.",
+    local = True,
+)
+
+def _host_impl(ctx):
+    external = ctx.path(".").dirname
+    ctx.symlink(external.get_child(ctx.name.removesuffix(_HOST) + _CALLER, "caller.env"), "caller.env")
+    ctx.file("BUILD.bazel", 'exports_files(["caller.env"])\n')
+
+_host = repository_rule(
+    implementation = _host_impl,
+    doc = "Only links to the other's file, so that steps need not be analysed again.",
+    local = True,
+)
+
+# buildifier: disable=unnamed-macro
+def host_repositories():
+    """Declares `@proctor_host//:caller.env`."""
+    _caller(name = _CALLER)
+    _host(name = _HOST)

@@ -1,0 +1,42 @@
+#include <cstdio>
+
+#include "runner/base/status.h"
+#include "runner/cli/command.h"
+#include "runner/device/lease.h"
+#include "runner/device/listing.h"
+#include "runner/platform/load.h"
+
+namespace proctor {
+namespace {
+
+class DevicesCommand : public Command {
+ public:
+  Usage Describe() override {
+    return {.name = "devices",
+            .summary = "List the devices, their health, and who holds them",
+            .example = "proctor devices --platform metax --platforms ci",
+            .options = {
+                {"--platform", &platform_, "The platform; the default is $PLATFORM"},
+                {"--platforms", &files_.project, "The folder of the project's platform files"},
+            }};
+  }
+
+  absl::StatusOr<ExitCode> Run() override {
+    const Environment environment = CurrentEnvironment();
+    if (platform_.empty()) platform_ = ValueOf(environment, "PLATFORM");
+    ASSIGN_OR_RETURN(const Platform platform, LoadPlatform(platform_, files_));
+    ASSIGN_OR_RETURN(const Pool pool, DiscoverPool(DeviceSettingsOf(platform), environment));
+    ASSIGN_OR_RETURN(const std::vector<Claim> claims, ListClaims(environment));
+    std::fputs(DescribePool(pool, platform.slots_per_device, claims).c_str(), stdout);
+    return ExitCode::kOk;
+  }
+
+ private:
+  std::string platform_;
+  PlatformFiles files_;
+};
+
+const Registered<DevicesCommand> kDevicesCommand;
+
+}  // namespace
+}  // namespace proctor

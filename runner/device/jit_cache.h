@@ -1,0 +1,18 @@
+#pragma once
+
+#include "runner/base/file.h"
+#include "runner/process/environment.h"
+
+namespace proctor {
+
+// ~/.cache/proctor, by the account's home: Bazel gives each step another $HOME.
+fs::path HomeCacheFolder();
+
+// That folder if it can be written to, else one in /dev/shm, else `scratch`.
+fs::path ChooseCacheFolder(const fs::path& scratch);
+
+// Sets PROCTOR_CACHE to a folder that outlives the step, and points the JIT compilers' caches into
+// it if it can hold them. Leaves alone what is set already.
+void AddCacheVariables(const fs::path& scratch, Environment& environment);
+
+}  // namespace proctor

@@ -1,0 +1,48 @@
+from __future__ import annotations
+
+import operator
+import os
+import re
+import sys
+import unittest
+from typing import Any, Callable, TypeVar, cast
+
+_Decorated = TypeVar("_Decorated", bound=Callable[..., Any])
+
+_CAPABILITY = r"(?:sm_?)?(\d{1,2})\.?(\d)[af]?"
+_BOUNDS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+
+
+def _matches(arch: str, entry: str) -> bool:
+    """Follows runner/device/arch.h."""
+    if bound := re.fullmatch(rf"(<=?|>=?|==?)?\s*{_CAPABILITY}", entry):
+        compare = _BOUNDS.get(bound[1], operator.eq)
+        return arch.isdigit() and bool(compare(int(arch), int(bound[2] + bound[3])))
+    if span := re.fullmatch(rf"{_CAPABILITY}\s*-\s*{_CAPABILITY}", entry):
+        low, high = int(span[1] + span[2]), int(span[3] + span[4])
+        if low <= high:
+            return arch.isdigit() and low <= int(arch) <= high
+    elif re.fullmatch(r"\w*[a-z][\w-]*", entry):
+        return entry == arch
+    raise ValueError(f'"{entry}" is not an architecture; write 90, ">=80", "80-89" or "gfx942"')
+
+
+def requires_arch(first: int | str, *others: int | str) -> Callable[[_Decorated], _Decorated]:
+    """Skips a class or a case, under pytest or unittest, on a device of any other architecture."""
+    archs = [str(entry).strip().lower() for entry in (first, *others)]
+    arch = os.environ.get("PROCTOR_DEVICE_ARCH", "").lower()
+    fits = [entry for entry in archs if _matches(arch, entry)]
+    found = f"the device has {arch}" if arch else "the step has no device that reports one"
+    reason = f"needs architecture {' or '.join(archs)}, and {found}"
+    return cast("Callable[[_Decorated], _Decorated]", _keep if fits else _skip(reason))
+
+
+def _keep(test: Any) -> Any:
+    return test
+
+
+def _skip(reason: str) -> Any:
+    # pytest obeys unittest's mark only on a TestCase, and has been imported if it runs the step.
+    pytest = sys.modules.get("pytest")
+    mark = pytest.mark.skip(reason=reason) if pytest else _keep
+    return lambda test: mark(unittest.skip(reason)(test))

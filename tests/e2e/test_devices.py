@@ -1,0 +1,241 @@
+"""Leases and gates, with real processes. The hardware is a listed pool, or a fake of its driver."""
+
+import itertools
+import random
+import re
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+from product import PROCTOR, environment, proctor, run
+from results import read_cases
+
+# Appends "start" and "end" lines to the file $1, and between them waits $3 seconds.
+RECORD = """
+note() { echo "$2 $3 $EPOCHREALTIME $ASCEND_RT_VISIBLE_DEVICES $MASTER_PORT" >>"$1"; }
+note "$1" "$2" start
+sleep "$3"
+note "$1" "$2" end
+"""
+
+
+class Host:
+    def __init__(self, folder):
+        self.folder = folder
+        self.env = {"PROCTOR_LEASE_DIR": folder / "leases", "LC_ALL": "C"}
+        self.outs = itertools.count()
+        self.started = []
+        (folder / "ci").mkdir()
+        self.platform('vendor: ascend\ndevices: ["10", "2", "1", "3"]')
+
+    def platform(self, text):
+        (self.folder / "ci/pool.yaml").write_text(text)
+
+    def words(self, options, command):
+        out = self.folder / f"out{next(self.outs)}"
+        chosen = ["--platform", "pool", "--platforms", self.folder / "ci", "--out", out]
+        return [str(word) for word in [PROCTOR, "run", *chosen, *options.split(), "--", *command]]
+
+    def run(self, options, *command):
+        return run(*self.words(options, command), env=self.env, cwd=self.folder)
+
+    def start(self, options, *command):
+        process = subprocess.Popen(
+            self.words(options, command),
+            env=environment(self.env),
+            cwd=self.folder,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+        self.started.append(process)
+        return process
+
+    def devices(self):
+        result = proctor(
+            "devices", "--platform=pool", "--platforms=ci", env=self.env, cwd=self.folder
+        )
+        assert result.returncode == 0, result.stderr
+        return result.stdout
+
+
+def read_until(process, prefix):
+    return next(line for line in process.stdout if line.startswith(prefix))
+
+
+@pytest.fixture
+def host(tmp_path):
+    host = Host(tmp_path)
+    yield host
+    for process in host.started:
+        process.kill()
+        process.wait()
+        process.stdout.close()
+
+
+@pytest.fixture(scope="module")
+def fake_nvml(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("nvml")
+    source = Path(__file__).with_name("fake_nvml.cc")
+    subprocess.run(
+        ["g++", "-shared", "-fPIC", source, "-o", folder / "libnvidia-ml.so.1"], check=True
+    )
+    return folder
+
+
+@pytest.fixture
+def gpus(host, fake_nvml):
+    def install(*lines):
+        (host.folder / "draft").write_text("\n".join(lines))
+        (host.folder / "draft").replace(host.folder / "gpus")
+
+    host.platform("vendor: nvidia")
+    host.env.update(LD_LIBRARY_PATH=fake_nvml, FAKE_GPUS=host.folder / "gpus")
+    return install
+
+
+def test_two_runs_with_random_kills_never_share_a_device(host):
+    seeded = random.Random(4)
+    widths = [seeded.choice([1, 1, 2, 4]) for _ in range(200)]
+    kill_after = {step: seeded.uniform(0, 0.3) for step in seeded.sample(range(200), 40)}
+    log, script = host.folder / "log", host.folder / "record.bash"
+    script.write_text(RECORD)
+    killed_at = {}
+
+    def run_step(step):
+        process = host.start(f"--devices {widths[step]}", "bash", script, log, step, 0.02)
+        try:
+            assert process.wait(kill_after.get(step, 120)) == 0, process.stdout.read()
+        except subprocess.TimeoutExpired:
+            assert step in kill_after, "starved"
+            killed_at[step] = time.time()
+            process.kill()
+
+    with ThreadPoolExecutor(8) as first, ThreadPoolExecutor(8) as second:
+        list(
+            itertools.chain(first.map(run_step, range(100)), second.map(run_step, range(100, 200)))
+        )
+
+    times, held = {}, {}
+    for line in log.read_text().splitlines():
+        step, event, when, mask, port = line.split()
+        times[int(step), event] = float(when)
+        ids = [int(each) for each in mask.split(",")]
+        assert ids == sorted(set(ids)) and len(ids) == widths[int(step)]
+        held[int(step)] = {*ids, int(port)}
+    assert killed_at and set(range(200)) - set(killed_at) <= set(held)
+    ends = {s: min(times.get((s, "end"), 1e99), killed_at.get(s, 1e99)) for s in held}
+    for one, other in itertools.combinations(held, 2):
+        if max(times[one, "start"], times[other, "start"]) < min(ends[one], ends[other]):
+            assert not held[one] & held[other], (one, other)
+    assert "waits" not in host.devices()
+
+
+def test_a_killed_holder_frees_its_lease_and_is_named_until_then(host):
+    holder = host.start("--devices all", "sh", "-c", "echo holding; exec sleep 100")
+    read_until(holder, "holding")
+    waiter = host.start("--devices 1", "true")
+    name = re.search(r"held by (\S+)", read_until(waiter, "[WAIT]"))[1]
+    listing = host.devices()
+    assert listing.count(name) >= 4 and "waits for 1 device" in listing
+    assert "test --local_test_jobs=20" in listing
+    holder.kill()
+    assert waiter.wait(30) == 0
+
+
+def test_a_platform_with_no_vendor_skips_and_a_missing_device_is_red(host):
+    host.platform("vendor: none")
+    assert host.run("--devices 1", "false").returncode == 0
+    host.platform("vendor: kunlunxin")
+    result = host.run("--devices 1", "true")
+    assert result.returncode != 0
+    assert "no kunlunxin device was found" in result.stdout + result.stderr
+
+
+def test_the_driver_tells_model_architecture_memory_and_health(host, gpus):
+    gpus("H100 9 0 80 70", "H100 9 0 0 0")
+    listing = host.devices()
+    assert "driver 1.2.3" in listing
+    assert re.search(r"H100 +90 +80.0 GiB +70.0 GiB +ok", listing)
+    assert "unhealthy: it has fallen off the bus" in listing
+    assert "\nGPU-0fake\n" in host.run("--devices 1", "printenv", "CUDA_VISIBLE_DEVICES").stdout
+    result = host.run("--devices 2", "true")
+    assert result.returncode != 0 and "fallen off the bus" in result.stdout + result.stderr
+
+
+def test_a_mask_of_numbers_and_one_of_uuids_lease_the_same_device(host, gpus):
+    gpus("H100 9 0 80 80", "H100 9 0 80 80")
+    host.env["CUDA_VISIBLE_DEVICES"] = "1"
+    holder = host.start("--devices 1", "sh", "-c", "echo on $CUDA_VISIBLE_DEVICES; exec sleep 100")
+    assert read_until(holder, "on ") == "on 1\n"
+    host.env["CUDA_VISIBLE_DEVICES"] = "GPU-1f"
+    assert "held by" in read_until(host.start("--devices 1", "true"), "[WAIT]")
+
+
+def test_a_device_of_another_architecture_is_a_skip_that_names_both(host, gpus):
+    gpus("H100 9 0 80 80")
+    assert (
+        "\n90\n" in host.run("--devices 1 --archs >=90", "printenv", "PROCTOR_DEVICE_ARCH").stdout
+    )
+    assert host.run("--devices 1 --archs 80", "false").returncode == 0
+    report = (host.folder / "out1/junit.xml").read_text()
+    assert "<skipped" in report and "needs architecture 80, and the device (H100) has 90" in report
+
+
+def test_a_step_waits_for_memory_that_another_program_holds(host, gpus):
+    gpus("H100 9 0 80 10")
+    waiter = host.start("--devices 1 --device-memory 40GiB", "true")
+    assert "device 0 has 10.0 GiB free" in read_until(waiter, "[WAIT]")
+    gpus("H100 9 0 80 50")
+    assert waiter.wait(30) == 0
+    result = host.run("--devices 1 --device-memory 90GiB", "true")
+    assert result.returncode != 0 and "has 80.0 GiB in all" in result.stdout + result.stderr
+
+
+@pytest.mark.parametrize(
+    "vendor, tool, listing, row",
+    [
+        (
+            "amd",
+            "rocm-smi",
+            "== Product Info ==\nGPU[3]\t\t: Card Series: \t\tMI300X OAM\n"
+            "GPU[3]\t\t: GFX Version: \t\tgfx942",
+            "3 +MI300X OAM +gfx942",
+        ),
+        ("hygon", "hy-smi", "HCU[1]\t\t: Card Series:\t\t K100_AI", "1 +K100_AI"),
+        ("metax", "mx-smi", "GPU#2    MXC500    0000:06:00.0    Available (UUID: x)", "2 +MXC500"),
+        ("iluvatar", "ixsmi", "GPU 0: Iluvatar BI-V150 (UUID: x)", "0 +Iluvatar BI-V150 +-"),
+        ("mthreads", "mthreads-gmi", "GPU 1 : MTT S4000 (UUID : x)", "1 +MTT S4000 +-"),
+        ("intel", "xpu-smi", 'Device ID,Device Name\n0,"Intel(R) Max"', r"0 +Intel\(R\) Max +-"),
+    ],
+)
+def test_a_vendors_tool_lists_its_devices(host, vendor, tool, listing, row):
+    (host.folder / tool).write_text(f"#!/bin/sh\necho '{listing}'\n")
+    (host.folder / tool).chmod(0o755)
+    host.env["PATH"] = host.folder
+    host.platform(f"vendor: {vendor}")
+    assert re.search(f"(?s)^{vendor}: 1 device.*\n{row}", host.devices())
+
+
+@pytest.mark.parametrize("framework", ["pytest", "unittest"])
+def test_requires_arch_gates_a_class_or_a_case(host, gpus, framework):
+    gpus("H100 9 0 80 80")
+    base = "unittest.TestCase" if framework == "unittest" else ""
+    (host.folder / "test_gated.py").write_text(
+        "import unittest\n"
+        "from proctor.testing import requires_arch\n"
+        f"@requires_arch(80, 90)\nclass TestFits({base}):\n"
+        "    @requires_arch('>=89', 'gfx942')\n    def test_runs(self): pass\n"
+        "    @requires_arch('80-89')\n    def test_case(self): assert False\n"
+        f"@requires_arch(80)\nclass TestOther({base}):\n"
+        "    def test_class(self): assert False\n"
+    )
+    result = host.run("--devices 1", sys.executable, "-m", framework, "test_gated.py")
+    assert {case.name: case.message for case in read_cases(host.folder / "out0/junit.xml")} == {
+        "test_runs": "",
+        "test_case": "needs architecture 80-89, and the device has 90",
+        "test_class": "needs architecture 80, and the device has 90",
+    }, result.stdout

@@ -1,0 +1,35 @@
+#include "proctor/require_arch.h"
+
+#include <gtest/gtest.h>
+
+namespace proctor::testing {
+namespace {
+
+class RequireArch : public ::testing::Test {
+  void SetUp() override { setenv("PROCTOR_DEVICE_ARCH", "90", 1); }
+};
+
+TEST_F(RequireArch, MatchesAsTheArchsAttributeDoes) {
+  for (const char* entry : {"90", "==90", ">=90", ">89", "<100", "<=90", "80-90"}) {
+    EXPECT_EQ(ArchGate({75, entry}).skip_reason, "") << entry;
+  }
+  for (const char* entry : {"80", ">90", "<90", ">=100", "80-89", "gfx942"}) {
+    const ArchGate gate({entry});
+    EXPECT_EQ(gate.error, "");
+    EXPECT_EQ(gate.skip_reason,
+              std::string("needs architecture ") + entry + ", and the device has 90");
+  }
+  for (const char* entry : {"", "9", "=>90", "90-80", "sm_90"}) {
+    EXPECT_NE(ArchGate({90, entry}).error, "") << entry;
+  }
+}
+
+TEST_F(RequireArch, LeavesTheCaseOnAnotherArchitecture) {
+  PROCTOR_REQUIRE_ARCH(80, 90);
+  ASSERT_FALSE(IsSkipped());
+  PROCTOR_REQUIRE_ARCH(80);
+  FAIL() << "the case went on";
+}
+
+}  // namespace
+}  // namespace proctor::testing
