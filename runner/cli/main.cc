@@ -19,6 +19,7 @@ void AddOption(CLI::App& app, const Option& option) {
           return app.add_option(option.names, option.help)
               ->type_name("TEXT")
               ->expected(1, option.names.starts_with('-') ? 1 : -1)
+              ->allow_extra_args(!option.names.starts_with('-'))
               ->take_all()
               ->each([target](const std::string& value) { target->push_back(value); });
         } else {

@@ -44,7 +44,11 @@ void SuiteXml::Write(const Suite& suite, const TextLimits& limits, const Renamin
       suite.name.empty() ? "(unnamed)" : std::string_view(suite.name);
   for (const Case& result : suite.cases) {
     const bool renamed = !renaming.cases.empty() && renaming.cases[keys_.size()];
-    WriteNames(result.classname.empty() ? suite_name : result.classname,
+    // Under --pyargs pytest leaves it empty, and a dashboard's history goes by pytest's names.
+    const bool keeps_classname =
+        !result.classname.empty() ||
+        (suite.step.framework == "pytest" && result.id.find("::") != std::string::npos);
+    WriteNames(keeps_classname ? result.classname : suite_name,
                renamed ? renaming.suffix : std::string_view(),
                result.name.empty() ? "(unnamed)" : std::string_view(result.name));
     WriteCaseBody(result);

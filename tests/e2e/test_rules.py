@@ -1,11 +1,13 @@
 """The rules under real Bazel, in a workspace whose Bazel can find no compiler."""
 
+import subprocess
 import sys
 import zipfile
 
 import pytest
 from faults import build_gtest
 from outside import Workspace, write
+from product import PROCTOR, environment
 from results import read_cases
 
 PASSING = "def test_a(): pass\ndef test_b(): pass\n"
@@ -258,3 +260,42 @@ def test_wheels_and_paths_outside_the_workspace(workspace, tmp_path):
     assert workspace.test(*words, env={"LIB": tmp_path}).executed == set()
     write(tmp_path, {"tests/test_lib.py": "def test_a(): assert False"})
     assert workspace.test(*words, env={"LIB": tmp_path}).outcomes == {"test_a": "failure"}
+
+
+def test_fail_fast_cancels_a_running_step(workspace):
+    workspace.write(
+        {
+            "fast/BUILD": """
+                command_test(name = "fails", command = ["sh", "-c", "sleep 1; false"])
+                command_test(name = "long", command = ["sleep", "200"])
+            """
+        }
+    )
+    run = workspace.test("--fail-fast", "//fast:all", "--", "--local_test_jobs=2", timeout=100)
+    assert (run.code, sorted(c.outcome for c in run.cases)) == (1, ["cancelled", "failure"]), (
+        run.log
+    )
+
+
+def test_an_interrupted_run_writes_what_it_has(workspace):
+    workspace.write(
+        {
+            "stop/BUILD": """
+                command_test(name = "quick", command = ["true"])
+                command_test(name = "long", command = ["sh", "-c", "echo begun; sleep 200"])
+            """
+        }
+    )
+    assert workspace.test("//stop:quick").code == 0
+    words = [PROCTOR, "test", "//stop:all", "--", "--test_output=streamed"]
+    options = {"cwd": workspace.path, "env": environment(), "stdout": subprocess.PIPE}
+    with subprocess.Popen(words, **options) as process:
+        assert b"begun\n" in process.stdout
+        process.terminate()
+        process.communicate(timeout=100)
+    cases = read_cases(workspace.path / "proctor-out/junit.xml")
+    assert process.returncode == 1
+    assert {case.classname: case.outcome == "passed" for case in cases} == {
+        "//stop:quick": True,
+        "//stop:long": False,
+    }
