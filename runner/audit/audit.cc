@@ -145,7 +145,7 @@ class Auditor {
                 return always;
               });
         });
-        if (everywhere) ids_at[{first->file, first->line}].insert(one.id);
+        if (everywhere) ids_at[{first->file, first->line}].emplace(one.id);
       }
     }
     for (const auto& [where, ids] : ids_at) {

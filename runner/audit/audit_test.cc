@@ -296,6 +296,7 @@ TEST_F(Audits, FixSkipsExactlyTheFailingCasesAndTouchesNothingElse) {
                                              "t/sub/test_b.py::TestMul",
                                              "t/*fp8*",
                                              "re:.*add.*",
+                                             "re:t/test_a.py::test_add.*",
                                              "//q:one",
                                              "//r/...",
                                              "t/gone.py",

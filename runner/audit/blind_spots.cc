@@ -122,7 +122,7 @@ class BlindSpots {
       const ObservedStep& step = evidence_.steps[one.step];
       KnownStep group{step.label, step.framework};
       if (one.id != step.label) {
-        group.files = {one.id};
+        group.files.emplace_back(one.id);
       } else if (step.case_count > 1 || step.framework == "command") {
         continue;
       }

@@ -5,6 +5,7 @@
 #include <optional>
 #include <queue>
 #include <tuple>
+#include <utility>
 
 #include "absl/container/flat_hash_map.h"
 #include "re2/re2.h"
@@ -27,7 +28,8 @@ class GreedyCover {
   std::vector<std::string> Solve(CaseSet& left) && {
     if (wanted_.size() > 1) TakeWidePatterns();
     for (size_t i = 0; i < wanted_.size(); ++i) {
-      if (times_covered_[i] == 0 && !TakeExactPattern(IdAt(i))) left.push_back(wanted_[i]);
+      if (times_covered_[i] == 0 && !TakeExactPattern(std::string(IdAt(i))))
+        left.push_back(wanted_[i]);
     }
     std::vector<std::string> patterns;
     for (auto& [text, matches] : taken_) {
@@ -54,7 +56,7 @@ class GreedyCover {
     }
   };
 
-  const std::string& IdAt(size_t position) const { return evidence_.cases[wanted_[position]].id; }
+  std::string_view IdAt(size_t position) const { return evidence_.cases[wanted_[position]].id; }
 
   // Nothing if it matches an unwanted case.
   template <typename Matches>
@@ -116,12 +118,11 @@ class GreedyCover {
       if (!best.matches) best.matches = WantedMatchesOf(best.text);
       if (!best.matches) continue;
       size_t gain = 0, cases = 0;
-      const std::string* last_id = nullptr;
+      std::string_view last_id;
       for (const size_t i : *best.matches) {
         if (times_covered_[i] > 0) continue;
         ++cases;
-        gain += last_id == nullptr || *last_id != IdAt(i);
-        last_id = &IdAt(i);
+        gain += std::exchange(last_id, IdAt(i)) != IdAt(i);
       }
       if (gain < 2) continue;
       if (std::exchange(best.gain, gain) != gain) {
@@ -140,8 +141,9 @@ class GreedyCover {
       text = LiteralRegexFor(id);
       const RE2 regex(RegexFor(text), RE2::Quiet);
       if (!regex.ok() || !CheckPattern(text).ok()) return false;
-      matches =
-          WantedMatches(id, [&](const std::string& other) { return RE2::FullMatch(other, regex); });
+      matches = WantedMatches(id, [&](std::string_view other) {
+        return RE2::FullMatch({other.data(), other.size()}, regex);
+      });
     }
     if (!matches || matches->empty()) return false;
     Take(std::move(text), *std::move(matches));

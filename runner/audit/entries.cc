@@ -4,6 +4,7 @@
 #include <future>
 #include <thread>
 
+#include "re2/re2.h"
 #include "runner/platform/matcher.h"
 #include "runner/platform/pattern.h"
 
@@ -12,6 +13,7 @@ namespace {
 
 // Past this many ids with a pattern's prefix, the matcher's index is quicker than a scan of them.
 constexpr size_t kLongestScan = 2048;
+constexpr int kLongestRegexPrefix = 256;
 constexpr size_t kFewestCasesForAThread = 50'000;
 
 // Tries the `chosen` patterns on each case's id, or on its alias if it has one.
@@ -26,7 +28,7 @@ void MatchThroughIndex(std::span<const size_t> chosen, const Evidence& evidence,
     for (size_t i = first; i < end; ++i) {
       const Observation& one = evidence.cases[i];
       if (by_alias && one.alias == 0) continue;
-      const std::string& id = by_alias ? evidence.texts[one.alias] : one.id;
+      const std::string_view id = by_alias ? std::string_view(evidence.texts[one.alias]) : one.id;
       for (const SkipMatch& hit : matcher.All(evidence.LabelOf(one), id)) {
         hits.emplace_back(hit.pattern->where.line, i);
       }
@@ -76,6 +78,22 @@ bool MatchByPrefix(const Evidence& evidence, MatchedPattern& matched) {
   return true;
 }
 
+bool MatchByRegexPrefix(const Evidence& evidence, MatchedPattern& matched) {
+  const RE2 regex(RegexFor(matched.pattern->text), RE2::Quiet);
+  std::string lowest, highest;
+  if (!regex.PossibleMatchRange(&lowest, &highest, kLongestRegexPrefix)) return false;
+  lowest.erase(std::ranges::mismatch(lowest, highest).in1, lowest.end());
+  const std::span<const Observation> candidates = evidence.StartingWith(lowest);
+  if (candidates.size() > kLongestScan) return false;
+  for (const Observation& one : candidates) {
+    if (RE2::FullMatch({one.id.data(), one.id.size()}, regex) &&
+        HoldsForStep(matched.skip->steps, evidence.LabelOf(one))) {
+      matched.cases.push_back(evidence.IndexOf(one));
+    }
+  }
+  return true;
+}
+
 }  // namespace
 
 std::vector<Skip> NumberedEntries(std::span<const MatchedPattern> patterns,
@@ -99,7 +117,7 @@ std::vector<MatchedPattern> MatchPatterns(std::span<const Skip> skips, const Evi
       const PatternKind kind = KindOf(pattern.text);
       (kind == PatternKind::kStep ? of_steps : of_ids).push_back(index);
       if (kind == PatternKind::kStep) continue;
-      if (kind == PatternKind::kRegex || !MatchByPrefix(evidence, matched)) {
+      if (!(kind == PatternKind::kRegex ? MatchByRegexPrefix : MatchByPrefix)(evidence, matched)) {
         unanchored.push_back(index);
       }
     }

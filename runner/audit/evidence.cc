@@ -1,7 +1,9 @@
 #include "runner/audit/evidence.h"
 
 #include <algorithm>
+#include <atomic>
 #include <iterator>
+#include <thread>
 #include <utility>
 
 #include "re2/re2.h"
@@ -78,6 +80,88 @@ void MergeInto(Observation& kept, const Observation& again) {
   if (kept.message == 0) kept.message = again.message;
 }
 
+// What is kept of a suite. Its cases are sorted, and count `texts` from 1.
+struct SuiteDigest {
+  StepFacts facts;
+  std::vector<Observation> cases;
+  std::vector<std::string> texts;
+  std::unique_ptr<char[]> ids;
+  // Why its file cannot be read, if it stands for such a file.
+  std::string damage;
+};
+
+SuiteDigest DigestOf(Suite suite) {
+  SuiteDigest digest{std::move(suite.step)};
+  digest.facts.partial |= digest.facts.label.empty();
+  const auto keep = [&](std::string text) -> uint32_t {
+    if (text.empty()) return 0;
+    digest.texts.push_back(std::move(text));
+    return digest.texts.size();
+  };
+  size_t id_bytes = 0;
+  for (const Case& result : suite.cases) id_bytes += result.id.size();
+  digest.ids = std::make_unique<char[]>(id_bytes);
+  char* next_id = digest.ids.get();
+  digest.cases.reserve(suite.cases.size());
+  for (Case& result : suite.cases) {
+    digest.facts.partial |= result.outcome == Outcome::kNotRun ||
+                            result.outcome == Outcome::kCancelled || result.id.empty();
+    if (digest.facts.label.empty() && result.detail.type == kBadReportType) {
+      digest.damage = result.detail.message;
+    }
+    if (result.id.empty()) continue;
+    Observation& seen = digest.cases.emplace_back(Observe(result));
+    if (seen.red) {
+      Detail& detail = seen.passed ? result.earlier_attempts.front().detail : result.detail;
+      seen.message = keep(std::move(detail.message));
+    }
+    seen.alias = keep(AliasOf(result));
+    seen.id = {next_id, result.id.size()};
+    next_id = std::ranges::copy(result.id, next_id).out;
+  }
+  std::ranges::sort(digest.cases, {}, &Observation::id);
+  return digest;
+}
+
+// For each file, its suites.
+std::vector<std::vector<SuiteDigest>> DigestFiles(std::span<const fs::path> files) {
+  std::vector<std::vector<SuiteDigest>> digests(files.size());
+  std::atomic<size_t> next = 0;
+  const auto work = [&] {
+    for (size_t i; (i = next++) < files.size();) {
+      ForEachJunitSuite(files[i],
+                        [&](Suite&& suite) { digests[i].push_back(DigestOf(std::move(suite))); });
+    }
+  };
+  std::vector<std::thread> others;
+  while (others.size() + 1 < std::min<size_t>(files.size(), std::thread::hardware_concurrency())) {
+    others.emplace_back(work);
+  }
+  work();
+  for (std::thread& other : others) other.join();
+  return digests;
+}
+
+class EvidenceBuilder {
+ public:
+  void Add(SuiteDigest suite);
+  Evidence Build() &&;
+
+ private:
+  struct StepRuns {
+    uint32_t index = 0;
+    // For each shard count, the shards that left nothing out.
+    std::map<int, std::vector<bool>> whole_shards;
+  };
+
+  void DropGroupsThatWereSeenInto();
+
+  Evidence evidence_;
+  std::map<std::string, StepRuns> runs_;
+  // One for each suite, sorted.
+  std::vector<std::vector<Observation>> batches_;
+};
+
 absl::StatusOr<std::vector<fs::path>> ReportFilesAt(const fs::path& path) {
   std::error_code error;
   if (!fs::exists(path, error)) return Error(path.string(), " does not exist; name a report");
@@ -102,9 +186,7 @@ absl::StatusOr<std::vector<fs::path>> ReportFilesAt(const fs::path& path) {
 }  // namespace
 
 std::span<const Observation> Evidence::StartingWith(std::string_view prefix) const {
-  const auto head = [&](const Observation& one) {
-    return std::string_view(one.id).substr(0, prefix.size());
-  };
+  const auto head = [&](const Observation& one) { return one.id.substr(0, prefix.size()); };
   return std::ranges::equal_range(cases, prefix, {}, head);
 }
 
@@ -112,48 +194,34 @@ bool Evidence::IsGroup(const Observation& one) const {
   return NamesAFile(one.id) || one.id == LabelOf(one);
 }
 
-uint32_t EvidenceBuilder::Keep(std::string text) {
-  if (text.empty()) return 0;
-  evidence_.texts.push_back(std::move(text));
-  return evidence_.texts.size() - 1;
-}
-
-void EvidenceBuilder::Add(Suite suite) {
-  const StepFacts& facts = suite.step;
+void EvidenceBuilder::Add(SuiteDigest suite) {
+  const StepFacts& facts = suite.facts;
   const auto [entry, is_new] = runs_.try_emplace(facts.label);
   StepRuns& runs = entry->second;
   if (is_new) {
     runs.index = evidence_.steps.size();
     evidence_.steps.push_back({facts.label});
   }
-  if (!facts.framework.empty()) evidence_.steps[runs.index].framework = facts.framework;
-  evidence_.steps[runs.index].chooses_cases &= ChoosesCases(facts);
+  ObservedStep& step = evidence_.steps[runs.index];
+  if (!facts.framework.empty()) step.framework = facts.framework;
+  step.chooses_cases &= ChoosesCases(facts);
 
-  bool is_whole = !facts.partial && !facts.label.empty();
-  std::vector<Observation> batch;
-  batch.reserve(suite.cases.size());
-  for (Case& result : suite.cases) {
-    is_whole &= result.outcome != Outcome::kNotRun && result.outcome != Outcome::kCancelled &&
-                !result.id.empty();
-    if (result.id.empty()) continue;
-    Observation& seen = batch.emplace_back(Observe(result));
-    if (seen.red) {
-      Detail& detail = seen.passed ? result.earlier_attempts.front().detail : result.detail;
-      seen.message = Keep(std::move(detail.message));
-    }
-    seen.alias = Keep(AliasOf(result));
-    seen.id = std::move(result.id);
-    seen.step = runs.index;
+  const uint32_t earlier_texts = evidence_.texts.size() - 1;
+  for (Observation& one : suite.cases) {
+    one.step = runs.index;
+    if (one.message != 0) one.message += earlier_texts;
+    if (one.alias != 0) one.alias += earlier_texts;
   }
-  std::ranges::sort(batch, ComesBefore);
-  if (!batch.empty()) batches_.push_back(std::move(batch));
+  std::ranges::move(suite.texts, std::back_inserter(evidence_.texts));
+  evidence_.id_blocks.push_back(std::move(suite.ids));
+  if (!suite.cases.empty()) batches_.push_back(std::move(suite.cases));
 
   constexpr int kMostShards = 1 << 16;
   const int shards = std::clamp(facts.shard_count, 1, kMostShards);
-  if (!is_whole || facts.shard_index < 0 || facts.shard_index >= shards) return;
+  if (facts.partial || facts.shard_index < 0 || facts.shard_index >= shards) return;
   std::vector<bool>& whole = runs.whole_shards.try_emplace(shards, shards, false).first->second;
   whole[facts.shard_index] = true;
-  evidence_.steps[runs.index].complete |= std::ranges::count(whole, true) == shards;
+  step.complete |= std::ranges::count(whole, true) == shards;
 }
 
 Evidence EvidenceBuilder::Build() && {
@@ -187,7 +255,7 @@ Evidence EvidenceBuilder::Build() && {
       continue;
     }
     ++evidence_.steps[one.step].case_count;
-    if (Observation& slot = cases[distinct++]; &slot != &one) slot = std::move(one);
+    cases[distinct++] = one;
   }
   cases.resize(distinct);
   DropGroupsThatWereSeenInto();
@@ -199,7 +267,7 @@ void EvidenceBuilder::DropGroupsThatWereSeenInto() {
   std::vector<Observation*> dropped;
   for (Observation& one : evidence_.cases) {
     if (one.failed || !one.untried || !evidence_.IsGroup(one)) continue;
-    const auto below = evidence_.StartingWith(one.id + "::");
+    const auto below = evidence_.StartingWith(Cat(one.id, "::"));
     const bool was_run = NamesAFile(one.id)
                              ? std::ranges::count(below, one.step, &Observation::step) > 0
                              : evidence_.steps[one.step].case_count > 1;
@@ -207,7 +275,7 @@ void EvidenceBuilder::DropGroupsThatWereSeenInto() {
   }
   for (Observation* one : dropped) {
     --evidence_.steps[one->step].case_count;
-    one->id.clear();
+    one->id = {};
   }
   if (!dropped.empty()) std::erase_if(evidence_.cases, [](auto& one) { return one.id.empty(); });
 }
@@ -215,23 +283,17 @@ void EvidenceBuilder::DropGroupsThatWereSeenInto() {
 absl::StatusOr<std::map<std::string, Evidence>> ReadEvidence(std::span<const std::string> paths,
                                                              const std::string& unnamed) {
   std::map<std::string, EvidenceBuilder> builders;
-  absl::Status status;
   for (const std::string& path : paths) {
     ASSIGN_OR_RETURN(const std::vector<fs::path> files, ReportFilesAt(path));
     bool has_a_step = false;
-    for (const fs::path& file : files) {
-      ForEachJunitSuite(file, [&](Suite&& suite) {
-        if (suite.step.label.empty() && !suite.cases.empty() &&
-            suite.cases.front().detail.type == kBadReportType) {
-          status.Update(
-              Error(suite.cases.front().detail.message, "; an audit needs whole reports"));
-        }
-        has_a_step |= !suite.step.label.empty();
-        builders[suite.step.platform.empty() ? unnamed : Lower(suite.step.platform)].Add(
-            std::move(suite));
-      });
+    for (std::vector<SuiteDigest>& suites : DigestFiles(files)) {
+      for (SuiteDigest& suite : suites) {
+        if (!suite.damage.empty()) return Error(suite.damage, "; an audit needs whole reports");
+        has_a_step |= !suite.facts.label.empty();
+        const std::string platform = Lower(suite.facts.platform);
+        builders[platform.empty() ? unnamed : platform].Add(std::move(suite));
+      }
     }
-    RETURN_IF_ERROR(status);
     if (!has_a_step) {
       return Error(path,
                    " names no step; give a report of `proctor test`, `proctor run` or these rules");

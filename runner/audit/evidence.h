@@ -4,18 +4,18 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "runner/junit/model.h"
 
 namespace proctor {
 
 struct Observation {
-  std::string id;
+  std::string_view id;
   uint32_t step = 0;
   // Each says that it was so in some run.
   bool passed : 1 = false;
@@ -52,6 +52,8 @@ struct Evidence {
   // Sorted by id, then step.
   std::vector<Observation> cases;
   std::vector<std::string> texts = {""};
+  // What the ids point into: a block for each suite, since a million small strings are slow.
+  std::vector<std::unique_ptr<char[]>> id_blocks;
 
   std::span<const Observation> StartingWith(std::string_view prefix) const;
   uint32_t IndexOf(const Observation& one) const { return &one - cases.data(); }
@@ -62,27 +64,6 @@ struct Evidence {
 
 // Indexes into Evidence::cases, sorted.
 using CaseSet = std::vector<uint32_t>;
-
-class EvidenceBuilder {
- public:
-  void Add(Suite suite);
-  Evidence Build() &&;
-
- private:
-  struct StepRuns {
-    uint32_t index = 0;
-    // For each shard count, the shards that left nothing out.
-    std::map<int, std::vector<bool>> whole_shards;
-  };
-
-  uint32_t Keep(std::string text);
-  void DropGroupsThatWereSeenInto();
-
-  Evidence evidence_;
-  std::map<std::string, StepRuns> runs_;
-  // One for each suite, sorted.
-  std::vector<std::vector<Observation>> batches_;
-};
 
 // Reads JUnit files and folders of them, by platform. Suites that name none count as `unnamed`.
 absl::StatusOr<std::map<std::string, Evidence>> ReadEvidence(std::span<const std::string> paths,
