@@ -7,21 +7,26 @@ from outside import Workspace, write
 from product import ROOT, proctor
 from results import run_step
 
-SKIPPED_FILES = [
+SKIPPED_FILES = (
     "numpy/fft/tests/test_pocketfft.py",
     "numpy/matrixlib/tests/test_defmatrix.py",
-    "numpy/polynomial/tests/test_classes.py",
-]
-# Breaks about one case in twelve of those files, a sixth of them by a segfault.
+    "numpy/matrixlib/tests/test_interaction.py",
+)
+# Breaks about one case in six of those files, a few of them by a segfault. A conftest's own hooks
+# would not be called for tests outside its folder.
 BREAKING_CONFTEST = f"""
 import ctypes, random
 
-def pytest_runtest_call(item):
-    path = "numpy/" + str(item.path).rpartition("/numpy/")[2]
-    draw = random.Random("8" + path + item.nodeid.partition("::")[2]).random()
-    if path in {SKIPPED_FILES} and draw < 1 / 12:
-        assert draw < 1 / 72, "broken on purpose"
-        ctypes.string_at(0)
+class Breaker:
+    def pytest_runtest_call(self, item):
+        path = "numpy/" + str(item.path).rpartition("/numpy/")[2]
+        draw = random.Random("8" + path + item.nodeid.partition("::")[2]).random()
+        if path in {SKIPPED_FILES} and draw < 1 / 6:
+            assert draw < 1 / 80, "broken on purpose"
+            ctypes.string_at(0)
+
+def pytest_configure(config):
+    config.pluginmanager.register(Breaker())
 """
 
 
@@ -44,14 +49,14 @@ def test_three_skipped_files_shrink_to_the_broken_cases(numpy_suite):
             + "".join(f"      - {file}\n" for file in SKIPPED_FILES),
         }
     )
-    steps = ("--formats=junit", "//:fft", "//:matrixlib", "//:polynomial")
+    steps = ("--formats=junit", "//:fft", "//:matrixlib")
 
     def audit(*words):
         return proctor("audit", *words, "proctor-out", cwd=numpy_suite.path)
 
     bare = numpy_suite.test(*steps)
     broken = {case.id for case in bare.cases if case.outcome in ("failure", "error")}
-    hidden = [c for c in bare.cases if c.outcome == "passed" and c.id.startswith((*SKIPPED_FILES,))]
+    hidden = [c for c in bare.cases if c.outcome == "passed" and c.id.startswith(SKIPPED_FILES)]
     assert len(broken) > 20 and any("SIGSEGV" in case.message for case in bare.cases), bare.log
 
     trial = numpy_suite.test("--platform=ascend", "--run-skipped", *steps)
@@ -60,6 +65,7 @@ def test_three_skipped_files_shrink_to_the_broken_cases(numpy_suite):
     assert first.returncode == 1 and first.stdout.count(": too wide: ") == 3, first.stderr
     assert f"skips hide {len(hidden)} passing cases" in first.stdout
 
+    print(len(broken), "broken;", first.stdout)
     assert audit("--fix").returncode == 0
     assert "# yet" in (numpy_suite.path / "ci/ascend.yaml").read_text()
     fixed = numpy_suite.test("--platform=ascend", *steps)
