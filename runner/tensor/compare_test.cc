@@ -68,6 +68,19 @@ TEST(CompareTest, TheScreenNeverPassesAFloatJustPastTheBoundary) {
   EXPECT_EQ(passed, 0);
 }
 
+TEST(CompareTest, TheScreenNeverPassesABfloat16JustPastTheBoundary) {
+  int passed = 0;
+  for (uint32_t bits = 1; bits < 0x7F00; ++bits) {
+    const float ref = FloatOfBits(bits << 16), out = FloatOfBits((bits + 1 + bits % 3) << 16);
+    const double error = (double{out} - ref) * (1 - 0x1p-40);
+    for (const Tolerance tolerance : {Tolerance{error, 0}, {0, error / ref}}) {
+      const FloatScreen screen(tolerance);
+      passed += screen.PassesShort<true>(ref, out) + screen.PassesShort<false>(ref, out);
+    }
+  }
+  EXPECT_EQ(passed, 0);
+}
+
 TEST(CompareTest, DecodesEverySmallFloat) {
   for (const Dtype dtype :
        {Dtype::kFloat8E4M3, Dtype::kFloat8E5M2, Dtype::kFloat16, Dtype::kBfloat16}) {

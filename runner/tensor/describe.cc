@@ -208,13 +208,15 @@ std::vector<std::string> ComparedTensors::HeatMap() const {
 }
 
 std::optional<double> ComparedTensors::PassingAtol() const {
-  return ToleranceCanHelp(*this) ? JustAbove(comparison.findings.extremes.atol_needed)
-                                 : std::nullopt;
+  return ToleranceCanHelp(*this)
+             ? JustAbove(tolerance.atol + comparison.findings.extremes.atol_missing)
+             : std::nullopt;
 }
 
 std::optional<double> ComparedTensors::PassingRtol() const {
-  return ToleranceCanHelp(*this) ? JustAbove(comparison.findings.extremes.rtol_needed)
-                                 : std::nullopt;
+  return ToleranceCanHelp(*this)
+             ? JustAbove(tolerance.rtol + comparison.findings.extremes.rtol_missing)
+             : std::nullopt;
 }
 
 std::vector<int64_t> ComparedTensors::Coordinates(int64_t index) const {

@@ -20,6 +20,7 @@ struct Grid {
   int64_t columns = 1;
   int row_shift = 0;
   int column_shift = 0;
+  uint64_t columns_inverse = UINT64_MAX;  // Over `columns`, to divide by multiplying.
 };
 
 // `mask` is not 0.
@@ -79,8 +80,13 @@ struct Spread {
                               AddToCell add_to_cell) {
     count += CountBits(mask);
     first_index = Smaller(first_index, index + LowestBit(mask));
-    int64_t row = static_cast<uint64_t>(index) / static_cast<uint64_t>(grid.columns);
+    auto row = static_cast<int64_t>(
+        static_cast<__uint128_t>(static_cast<uint64_t>(index)) * grid.columns_inverse >> 64);
     int64_t column = index - row * grid.columns;
+    if (column >= grid.columns) {
+      column -= grid.columns;
+      ++row;
+    }
     if ((column & 31) + HighestBit(mask) < 32 && grid.columns % 32 == 0) {
       return AddPiece(grid, row, column & -32, mask << (column & 31), add_to_cell);
     }

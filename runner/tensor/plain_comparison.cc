@@ -78,9 +78,9 @@ bool IsPlainMismatch(PlainValue ref, PlainValue out, int64_t index, const Tolera
   if (error > extremes.absolute.error) extremes.absolute = {error, index};
   const double relative = QuotientRoundedUp(error, scale);
   if (relative > extremes.relative.error) extremes.relative = {relative, index};
-  extremes.atol_needed = std::max(extremes.atol_needed, error - tolerance.rtol * scale);
-  extremes.rtol_needed =
-      std::max(extremes.rtol_needed, QuotientRoundedUp(error - tolerance.atol, scale));
+  const double excess = error - (tolerance.atol + tolerance.rtol * scale);
+  extremes.atol_missing = std::max(extremes.atol_missing, excess);
+  extremes.rtol_missing = std::max(extremes.rtol_missing, QuotientRoundedUp(excess, scale));
   return true;
 }
 

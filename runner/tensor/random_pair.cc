@@ -147,7 +147,7 @@ std::string Dump(const Comparison& comparison) {
   for (const Worst& worst : {extremes.absolute, extremes.relative}) {
     line("worst", worst.error, worst.index);
   }
-  line("needed", extremes.atol_needed, extremes.rtol_needed);
+  line("missing", extremes.atol_missing, extremes.rtol_missing);
   line("non-finite", non_finite.ref_nans, non_finite.out_nans, non_finite.ref_infinities,
        non_finite.out_infinities);
   const auto unsigned_nan = [](double value) { return std::isnan(value) ? NAN : value; };

@@ -40,15 +40,30 @@ class FloatScreen {
     return (error - rtol_ * fabsf(ref) < atol_) | (error == 0);
   }
 
+  // For floats of at most 16 bits, whose errors are too large for that to matter.
+  template <bool kFused>
+  PROCTOR_EVERYWHERE bool PassesShort(float ref, float out) const {
+    const float error = fabsf(out - ref), scale = fabsf(ref);
+    return (kFused ? fmaf(-rtol_, scale, error) : error - rtol_ * scale) <= atol_;
+  }
+
  private:
-  // The margin is wider than the three roundings in Passes together.
+  // The margin is wider than the roundings together, even beside the smallest bfloat16.
   static float SafelyBelow(double bound) {
-    return bound < 2.0 * FLT_MIN ? 0 : static_cast<float>(fmin(bound, FLT_MAX) * (1 - 0x1p-20));
+    return bound < 2.0 * FLT_MIN ? 0 : static_cast<float>(fmin(bound, FLT_MAX) * (1 - 0x1p-14));
   }
 
   float atol_;
   float rtol_;
 };
+
+PROCTOR_EVERYWHERE double Allowance(double scale, const Tolerance& tolerance) {
+  return tolerance.atol + tolerance.rtol * scale;
+}
+
+PROCTOR_EVERYWHERE bool Exceeds(double error, double scale, const Tolerance& tolerance) {
+  return error > Allowance(scale, tolerance);
+}
 
 // Rounding up lets a product tell exactly whether another quotient is larger, with no division.
 PROCTOR_EVERYWHERE double DivideUp(double dividend, double divisor) {
@@ -71,30 +86,29 @@ struct Worst {
 struct Extremes {
   Worst absolute;
   Worst relative;
-  double atol_needed = 0;  // With the same rtol.
-  double rtol_needed = 0;  // With the same atol.
+  // What either bound, by itself, would have to grow by.
+  double atol_missing = 0;
+  double rtol_missing = 0;
 
   PROCTOR_EVERYWHERE void Add(double error, double scale, int64_t index,
                               const Tolerance& tolerance) {
-    Merge({{error, index},
-           {DivideUp(error, scale), index},
-           error - tolerance.rtol * scale,
-           DivideUp(error - tolerance.atol, scale)});
+    const double excess = error - Allowance(scale, tolerance);
+    Merge({{error, index}, {DivideUp(error, scale), index}, excess, DivideUp(excess, scale)});
   }
 
   // Whether Add would change anything, for a mismatch after all those added so far. Exact unless
   // the error is near the smallest float64.
   PROCTOR_EVERYWHERE bool BeatenBy(double error, double scale, const Tolerance& tolerance) const {
+    const double excess = error - Allowance(scale, tolerance);
     return (error > absolute.error) | (fma(-relative.error, scale, error) > 0) |
-           (error - tolerance.rtol * scale > atol_needed) |
-           (fma(-rtol_needed, scale, error - tolerance.atol) > 0);
+           (excess > atol_missing) | (fma(-rtol_missing, scale, excess) > 0);
   }
 
   PROCTOR_EVERYWHERE void Merge(const Extremes& other) {
     absolute.Merge(other.absolute);
     relative.Merge(other.relative);
-    atol_needed = Larger(other.atol_needed, atol_needed);
-    rtol_needed = Larger(other.rtol_needed, rtol_needed);
+    atol_missing = Larger(other.atol_missing, atol_missing);
+    rtol_missing = Larger(other.rtol_missing, rtol_missing);
   }
   bool operator==(const Extremes&) const = default;
 };
@@ -117,10 +131,6 @@ struct NonFinite {
   }
   bool operator==(const NonFinite&) const = default;
 };
-
-PROCTOR_EVERYWHERE bool Exceeds(double error, double scale, const Tolerance& tolerance) {
-  return error > tolerance.atol + tolerance.rtol * scale;
-}
 
 // Not hypot, whose last bit differs between the C library and CUDA.
 PROCTOR_EVERYWHERE double Modulus(double real, double imaginary) {

@@ -65,13 +65,16 @@ bool ScreenFloats(const std::byte* ref, const std::byte* out, int count, FloatSc
 }
 
 // Each word holds two elements, which a shift and a mask widen with no shuffle.
+template <bool kFused>
 bool ScreenBfloat16(const std::byte* ref, const std::byte* out, int count, FloatScreen screen) {
+  const auto passes = [&](uint32_t ref_bits, uint32_t out_bits) {
+    return screen.PassesShort<kFused>(FloatOfBits(ref_bits), FloatOfBits(out_bits)) ? -1 : 0;
+  };
   int32_t all = -1;
   for (int i = 0; i < count / 2; ++i) {
     const auto refs = ReadAs<uint32_t>(ref + 4 * i);
     const auto outs = ReadAs<uint32_t>(out + 4 * i);
-    all &= (screen.Passes(FloatOfBits(refs << 16), FloatOfBits(outs << 16)) ? -1 : 0) &
-           (screen.Passes(FloatOfBits(refs & 0xFFFF0000), FloatOfBits(outs & 0xFFFF0000)) ? -1 : 0);
+    all &= passes(refs << 16, outs << 16) & passes(refs & 0xFFFF0000, outs & 0xFFFF0000);
   }
   return all != 0 && count % 2 == 0;
 }
@@ -103,10 +106,11 @@ bool ScreenDoubles(const std::byte* ref, const std::byte* out, int count, Tolera
   return all != 0;
 }
 
+template <bool kFused>
 bool SurelyMatch(Block ref, Block out, int count, const Tolerance& tolerance) {
   if (ref.dtype == out.dtype) {
     if (ref.dtype == Dtype::kBfloat16) {
-      return ScreenBfloat16(ref.data, out.data, count, FloatScreen(tolerance));
+      return ScreenBfloat16<kFused>(ref.data, out.data, count, FloatScreen(tolerance));
     }
     if (IsInteger(ref.dtype)) {
       return std::memcmp(ref.data, out.data, static_cast<size_t>(count) * SizeOf(ref.dtype)) == 0;
@@ -149,11 +153,11 @@ void Sift(Block ref, Block out, int count, Tolerance tolerance, Extremes extreme
   for (int i = 0; i < count; ++i) sifted[i] = static_cast<Sifted>(static_cast<int32_t>(kinds[i]));
 }
 
-#define PROCTOR_VECTOR_LOOPS(Name, ...)                                                           \
+#define PROCTOR_VECTOR_LOOPS(Name, fused, ...)                                                    \
   struct Name {                                                                                   \
     [[__VA_ARGS__]] static bool Screen(Block ref, Block out, int count,                           \
                                        const Tolerance& tolerance) {                              \
-      return SurelyMatch(ref, out, count, tolerance);                                             \
+      return SurelyMatch<fused>(ref, out, count, tolerance);                                      \
     }                                                                                             \
     [[__VA_ARGS__]] static void Sort(Block ref, Block out, int count, const Tolerance& tolerance, \
                                      const Extremes& extremes, Sifted* sifted) {                  \
@@ -163,9 +167,9 @@ void Sift(Block ref, Block out, int count, Tolerance tolerance, Extremes extreme
   constexpr VectorLoops k##Name = {#Name, Name::Screen, Name::Sort}
 
 // SSE2 or NEON.
-PROCTOR_VECTOR_LOOPS(Baseline, gnu::flatten);
+PROCTOR_VECTOR_LOOPS(Baseline, /*fused=*/false, gnu::flatten);
 #ifdef __x86_64__
-PROCTOR_VECTOR_LOOPS(Avx2, gnu::flatten, gnu::target("avx2,fma"));
+PROCTOR_VECTOR_LOOPS(Avx2, /*fused=*/true, gnu::flatten, gnu::target("avx2,fma"));
 #endif
 
 }  // namespace

@@ -57,6 +57,7 @@ Grid GridOf(const TensorView& tensor) {
   Grid grid;
   if (tensor.shape.empty() || tensor.elements() == 0) return grid;
   grid.columns = tensor.shape.back();
+  grid.columns_inverse = UINT64_MAX / grid.columns;
   grid.rows = tensor.elements() / grid.columns;
   while ((grid.rows - 1) >> grid.row_shift >= Grid::kRows) ++grid.row_shift;
   while ((grid.columns - 1) >> grid.column_shift >= Grid::kColumns) ++grid.column_shift;

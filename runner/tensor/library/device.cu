@@ -118,8 +118,8 @@ DeviceFault CompareOnDevice(const TensorView& ref, const TensorView& out,
           static_cast<Comparison*>(mapped_result),
           Layout(ref),
           Layout(out)};
-  const auto blocks = static_cast<int>(
-      std::min<int64_t>({2 * multiprocessors, kMaxBlocks, job.elements / (kWarps * 512) + 1}));
+  const auto blocks = static_cast<int>(std::min<int64_t>(
+      {kBlocksPerMultiprocessor * multiprocessors, kMaxBlocks, job.elements / (kWarps * 512) + 1}));
   const auto stream = static_cast<cudaStream_t>(where.stream);
   void* arguments[] = {&job};
   state.shared.comparison = {};

@@ -3,11 +3,14 @@
 // The fused comparison. Warps walk the tensors in tiles, and each lane gathers its own Findings.
 // The last block to finish merges those of all blocks, and writes the result to host memory.
 
+#include <cuda_pipeline_primitives.h>
+
 #include "runner/tensor/view.h"
 
 namespace proctor {
 
 inline constexpr int kThreads = 256;
+inline constexpr int kBlocksPerMultiprocessor = 2;
 inline constexpr int kWarps = kThreads / 32;
 inline constexpr int kMaxBlocks = 1024;
 inline constexpr uint32_t kAllLanes = 0xFFFFFFFF;
@@ -40,31 +43,32 @@ __device__ __forceinline__ int64_t WarpCount() { return gridDim.x * kWarps; }
 // Leaves every lane with the merge of all.
 template <typename Part>
 __device__ __forceinline__ void MergeAcrossWarp(Part& part) {
+  struct Words {
+    uint64_t words[sizeof(Part) / 8];
+  };
 #pragma unroll 1
   for (int distance = 16; distance > 0; distance /= 2) {
-    uint64_t words[sizeof(Part) / 8];
-    memcpy(words, &part, sizeof part);
+    auto theirs = __builtin_bit_cast(Words, part);
 #pragma unroll
-    for (uint64_t& word : words) word = __shfl_xor_sync(kAllLanes, word, distance);
-    Part other;
-    memcpy(&other, words, sizeof other);
-    part.Merge(other);
+    for (uint64_t& word : theirs.words) word = __shfl_xor_sync(kAllLanes, word, distance);
+    part.Merge(__builtin_bit_cast(Part, theirs));
   }
 }
 
-// Returns whether any thread has a mismatch, and if so leaves thread 0 with the merge of all.
-__device__ __noinline__ bool MergeAcrossBlock(Findings& findings) {
+// Leaves the first warp with the merge of all threads. This code runs once, from a cold cache, so
+// it is kept short.
+__device__ __noinline__ Findings MergeAcrossBlock(Findings findings) {
   __shared__ uint64_t storage[kWarps * sizeof(Findings) / 8];
   auto* warps = reinterpret_cast<Findings*>(storage);
-  if (!__syncthreads_or(findings.spread.count > 0)) return false;
-  MergeAcrossWarp(findings);
-  if (Lane() == 0) warps[threadIdx.x / 32] = findings;
-  __syncthreads();
-  if (threadIdx.x == 0) {
 #pragma unroll 1
-    for (int warp = 1; warp < kWarps; ++warp) findings.Merge(warps[warp]);
+  for (int round = 0; round < 2; ++round) {
+    if (__any_sync(kAllLanes, findings.spread.count > 0)) MergeAcrossWarp(findings);
+    if (round == 1) break;
+    if (Lane() == 0) warps[threadIdx.x / 32] = findings;
+    __syncthreads();
+    findings = threadIdx.x < kWarps ? warps[threadIdx.x] : Findings();
   }
-  return true;
+  return findings;
 }
 
 __device__ __forceinline__ void Locate(const Job& job, int64_t index, uint32_t mask,
@@ -104,23 +108,27 @@ __device__ __forceinline__ void CompareOneByOne(const Job& job, int64_t start, F
 // Run by the last block.
 __device__ __forceinline__ void Publish(const Job& job) {
   Scratch& scratch = *job.scratch;
-  Findings total;
   const uint32_t failed_blocks = *static_cast<volatile uint32_t*>(&scratch.failed_blocks);
-  for (uint32_t i = threadIdx.x; i < failed_blocks; i += kThreads) total.Merge(scratch.blocks[i]);
-  const bool failed = MergeAcrossBlock(total);
+  __syncthreads();
   if (threadIdx.x == 0) scratch.failed_blocks = scratch.finished_blocks = 0;
-  if (!failed) return;
-  for (int cell = threadIdx.x; cell < Grid::kCells; cell += kThreads) {
-    job.result->cells[cell] = atomicExch(&scratch.cells[cell], 0);
-  }
-  if (threadIdx.x != 0) return;
-  job.result->findings = total;
-  const int64_t indices[] = {total.spread.first_index, total.extremes.absolute.index,
-                             total.extremes.relative.index};
-  ElementPair* pairs[] = {&job.result->first, &job.result->worst_absolute,
-                          &job.result->worst_relative};
+  if (failed_blocks == 0) return;
+  Findings total;
 #pragma unroll 1
-  for (int i = 0; i < 3; ++i) *pairs[i] = indices[i] < 0 ? ElementPair() : PairAt(job, indices[i]);
+  for (uint32_t i = threadIdx.x; i < failed_blocks; i += kThreads) total.Merge(scratch.blocks[i]);
+  total = MergeAcrossBlock(total);
+  Comparison& result = *job.result;
+  if (threadIdx.x >= 32) {
+    for (int cell = threadIdx.x - 32; cell < Grid::kCells; cell += kThreads - 32) {
+      result.cells[cell] = atomicExch(&scratch.cells[cell], 0);
+    }
+  } else if (Lane() < 3) {
+    const Worst worst = Lane() == 1 ? total.extremes.absolute : total.extremes.relative;
+    const int64_t index = Lane() == 0 ? total.spread.first_index : worst.index;
+    ElementPair& pair =
+        Lane() == 0 ? result.first : (Lane() == 1 ? result.worst_absolute : result.worst_relative);
+    if (Lane() == 0) result.findings = total;
+    if (index >= 0) pair = PairAt(job, index);
+  }
 }
 
 __device__ __forceinline__ void Begin() {
@@ -132,7 +140,8 @@ __device__ __forceinline__ void Begin() {
 __device__ __noinline__ void Finish(const Job& job, int64_t start, Findings findings) {
   CompareOneByOne(job, start, findings);
   Scratch& scratch = *job.scratch;
-  if (MergeAcrossBlock(findings)) {
+  if (__syncthreads_or(findings.spread.count > 0)) {
+    findings = MergeAcrossBlock(findings);
     if (threadIdx.x == 0) scratch.blocks[atomicAdd(&scratch.failed_blocks, 1)] = findings;
     for (int cell = threadIdx.x; cell < Grid::kCells; cell += kThreads) {
       if (block_cells[cell] != 0) atomicAdd(&scratch.cells[cell], block_cells[cell]);
@@ -146,7 +155,8 @@ __device__ __noinline__ void Finish(const Job& job, int64_t start, Findings find
   Publish(job);
 }
 
-__global__ void __launch_bounds__(kThreads, 2) CompareAnyLayout(const __grid_constant__ Job job) {
+__global__ void __launch_bounds__(kThreads, kBlocksPerMultiprocessor)
+    CompareAnyLayout(const __grid_constant__ Job job) {
   Begin();
   Finish(job, 0, {});
 }
@@ -157,12 +167,24 @@ class Fragment {
  public:
   static constexpr int kSize = kDtype == Dtype::kFloat32 ? 4 : 2;
 
-  __device__ __forceinline__ Fragment(const std::byte* data, int64_t start) {
-    const std::byte* address = data + (start + Lane() * kWidth) * kSize;
+  using Vector = std::conditional_t<kWidth * kSize == 16, uint4, uint2>;
+  // Shared memory in which each thread has places of its own, so that no barrier is needed.
+  using Stage = Vector[4][kThreads];
+
+  // Starts the copy of a tile's share to the stage.
+  __device__ __forceinline__ static void Request(const std::byte* data, int64_t start,
+                                                 Stage& stage) {
+    const auto* vectors = reinterpret_cast<const Vector*>(data + start * kSize) + Lane();
 #pragma unroll
     for (int vector = 0; vector < 4; ++vector) {
-      using Vector = std::conditional_t<kWidth * kSize == 16, uint4, uint2>;
-      const Vector loaded = __ldg(reinterpret_cast<const Vector*>(address) + vector * 32);
+      __pipeline_memcpy_async(&stage[vector][threadIdx.x], vectors + vector * 32, sizeof(Vector));
+    }
+  }
+
+  __device__ __forceinline__ explicit Fragment(const Stage& stage) {
+#pragma unroll
+    for (int vector = 0; vector < 4; ++vector) {
+      const Vector loaded = stage[vector][threadIdx.x];
       memcpy(&words_[vector * sizeof loaded / 4], &loaded, sizeof loaded);
     }
   }
@@ -174,10 +196,20 @@ class Fragment {
       return FloatOfBits(i % 2 == 0 ? words_[i / 2] << 16 : words_[i / 2] & 0xFFFF0000);
     } else {
       float value;
-      const auto half = static_cast<uint16_t>(words_[i / 2] >> (i % 2 * 16));
-      asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(half));
+      asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(Half(i)));
       return value;
     }
+  }
+
+  __device__ __forceinline__ double AsDouble(int i) const {
+#if __CUDA_ARCH__ >= 900
+    if constexpr (kDtype == Dtype::kBfloat16) {
+      double value;
+      asm("cvt.f64.bf16 %0, %1;" : "=d"(value) : "h"(Half(i)));
+      return value;
+    }
+#endif
+    return (*this)[i];
   }
 
   // Zero times a NaN or an infinity is NaN. Those of bfloat16 are not finite as float16 either.
@@ -201,6 +233,12 @@ class Fragment {
   }
 
  private:
+  __device__ __forceinline__ uint16_t Half(int i) const {
+    uint16_t low, high;
+    asm("mov.b32 {%0, %1}, %2;" : "=h"(low), "=h"(high) : "r"(words_[i / 2]));
+    return i % 2 == 0 ? low : high;
+  }
+
   uint32_t words_[kWidth * kSize];
 };
 
@@ -212,17 +250,20 @@ class Tile {
   static constexpr int kPerLane = 4 * kWidth;
   static constexpr int kElements = 32 * kPerLane;
 
-  __device__ __forceinline__ Tile(const Job& job, int64_t start)
-      : job_(job), start_(start), ref_(job.ref.data, start), out_(job.out.data, start) {}
+  struct Stage {
+    typename Fragment<kRef, kWidth>::Stage ref;
+    typename Fragment<kOut, kWidth>::Stage out;
+  };
 
-  // Asks for a later tile, so that memory stays busy while the warp works on mismatches.
-  __device__ __forceinline__ void Prefetch(int64_t start) const {
-    const bool of_ref = Lane() < 16;
-    const int size = of_ref ? ref_.kSize : out_.kSize;
-    const std::byte* data = of_ref ? job_.ref.data : job_.out.data;
-    asm volatile(
-        "prefetch.global.L2 [%0];" ::"l"(data + (start + Lane() % 16 * (kElements / 16)) * size));
+  __device__ __forceinline__ static void Request(const Job& job, int64_t start, Stage& stage) {
+    Fragment<kRef, kWidth>::Request(job.ref.data, start, stage.ref);
+    Fragment<kOut, kWidth>::Request(job.out.data, start, stage.out);
+    __pipeline_commit();
   }
+
+  // The requested tile must have arrived.
+  __device__ __forceinline__ Tile(const Job& job, int64_t start, const Stage& stage)
+      : job_(job), start_(start), ref_(stage.ref), out_(stage.out) {}
 
   __device__ __forceinline__ bool SurelyMatches() const {
     bool all = true;
@@ -250,42 +291,28 @@ class Tile {
   __device__ __forceinline__ uint32_t JudgeFinite(uint32_t finite, Extremes& extremes) {
     ref_.Forget();
     out_.Forget();
-    const double atol = job_.tolerance.atol, rtol = job_.tolerance.rtol;
-    const uint32_t relative_can_grow = extremes.relative.error < HUGE_VAL ? ~0U : 0;
+    // Infinity times a scale of 0 would be a NaN with its sign set; this one stays positive.
+    const auto bound = [](double ratio) {
+      return ratio < HUGE_VAL ? ratio : __hiloint2double(0x7FF80000, 0);
+    };
+    const double relative = bound(extremes.relative.error), missing = bound(extremes.rtol_missing);
     const auto sign = [](double value) -> uint32_t { return __double2hiint(value); };
     uint32_t mismatches = 0, records = 0;
 #pragma unroll
     for (int i = kPerLane - 1; i >= 0; --i) {
-#if VARIANT == 2
-      const double expected = Scaled(ref_[i]) * 0x1p896;
-      const double error = fabs(fma(Scaled(out_[i]), 0x1p896, -expected));
-      const double scale = fabs(expected);
-#elif VARIANT == 3
-      const double expected = ref_[i];
-      const double error = fabs(fma(Scaled(out_[i]), 0x1p896, -expected));
-      const double scale = fabs(expected);
-#else
-      const double error = fabs(static_cast<double>(out_[i]) - ref_[i]);
-      const double scale = fabs(static_cast<double>(ref_[i]));
-#endif
-      const uint32_t relative = sign(fma(extremes.relative.error, scale, -error)) |
-                                sign(fma(extremes.rtol_needed, scale, atol - error));
-      const uint32_t absolute = sign(extremes.absolute.error - error) |
-                                sign(extremes.atol_needed - (error - rtol * scale));
-      mismatches = __funnelshift_l(sign((atol + rtol * scale) - error), mismatches, 1);
-      records = __funnelshift_l((relative & relative_can_grow) | absolute, records, 1);
+      const double expected = ref_.AsDouble(i), scale = fabs(expected);
+      const double error = fabs(out_.AsDouble(i) - expected);
+      const double room = Allowance(scale, job_.tolerance) - error;
+      const uint32_t beaten = sign(extremes.absolute.error - error) |
+                              sign(fma(relative, scale, -error)) |
+                              sign(extremes.atol_missing + room) | sign(fma(missing, scale, room));
+      mismatches = __funnelshift_l(sign(room), mismatches, 1);
+      records = __funnelshift_l(beaten, records, 1);
     }
     mismatches &= finite;
     records &= mismatches;
     if (__any_sync(kAllLanes, records != 0)) AddRecords(records, extremes);
     return mismatches;
-  }
-
-  __device__ __forceinline__ static double Scaled(float value) {
-    const int bits = __float_as_int(value);
-    if (kWidth == 8 && kOut == Dtype::kBfloat16)
-      return __hiloint2double((bits >> 3) & 0x8FFFFFFF, 0);
-    return __hiloint2double((bits >> 3) & 0x8FFFFFFF, bits << 29);
   }
 
   // Takes the pairs with a NaN or an infinity out of `finite`, and returns the mismatches among
@@ -341,16 +368,21 @@ class Tile {
 
 // Dense tensors of float32, bfloat16 or float16, aligned to 16 bytes.
 template <Dtype kRef, Dtype kOut>
-__global__ void __launch_bounds__(kThreads, 2) CompareDense(const __grid_constant__ Job job) {
-  constexpr int kElements = Tile<kRef, kOut>::kElements;
+__global__ void __launch_bounds__(kThreads, kBlocksPerMultiprocessor)
+    CompareDense(const __grid_constant__ Job job) {
+  using DenseTile = Tile<kRef, kOut>;
+  __shared__ typename DenseTile::Stage stage;
+  const int64_t end = job.elements - job.elements % DenseTile::kElements;
+  const int64_t stride = WarpCount() * DenseTile::kElements;
+  int64_t start = WarpIndex() * DenseTile::kElements;
+  if (start < end) DenseTile::Request(job, start, stage);
   Begin();
   Findings findings;
-  const int64_t end = job.elements - job.elements % kElements;
-  const int64_t stride = WarpCount() * kElements;
-  bool failing = false;
-  for (int64_t start = WarpIndex() * kElements; start < end; start += stride) {
-    Tile<kRef, kOut> tile(job, start);
-    if (failing && start + stride < end) tile.Prefetch(start + stride);
+  for (bool failing = false; start < end; start += stride) {
+    __pipeline_wait_prior(0);
+    DenseTile tile(job, start, stage);
+    // The next tile is on its way while the warp works on this one.
+    if (start + stride < end) DenseTile::Request(job, start + stride, stage);
     // After a tile that failed, the screen would most likely be wasted.
     if (failing || !tile.SurelyMatches()) failing = tile.Examine(findings);
   }
