@@ -5,12 +5,16 @@ from __future__ import annotations
 import ctypes
 import functools
 import os
+import struct
+from array import array
 from pathlib import Path
 from typing import NamedTuple, Sequence
 
 HOST = -1
 MATCH, MISMATCH = 0, 1
-_MESSAGE_SIZE = 8192
+_NAME_SIZE = 32
+_Message = ctypes.c_char * 8192
+_MESSAGE_SIZE = ctypes.c_size_t(ctypes.sizeof(_Message))
 
 
 class Array(NamedTuple):
@@ -23,25 +27,9 @@ class Array(NamedTuple):
     byte_swapped: bool = False
 
 
-class _Tensor(ctypes.Structure):
-    _fields_ = [
-        ("data", ctypes.c_void_p),
-        ("dtype", ctypes.c_char_p),
-        ("shape", ctypes.POINTER(ctypes.c_int64)),
-        ("strides", ctypes.POINTER(ctypes.c_int64)),
-        ("rank", ctypes.c_int32),
-        ("device", ctypes.c_int32),
-        ("byte_swapped", ctypes.c_int32),
-    ]
-
-
-class _Options(ctypes.Structure):
-    _fields_ = [
-        ("atol", ctypes.POINTER(ctypes.c_double)),
-        ("rtol", ctypes.POINTER(ctypes.c_double)),
-        ("stream", ctypes.c_void_p),
-        ("equal_nan", ctypes.c_int32),
-    ]
+# ProctorTensor and ProctorOptions. Packing them is several times faster than ctypes.Structure.
+_TENSOR = struct.Struct("PPPPiii0P")
+_OPTIONS = struct.Struct("PPPi0P")
 
 
 @functools.lru_cache(maxsize=None)
@@ -61,33 +49,32 @@ def supports_device(device: int) -> bool:
     return bool(_library().proctor_supports_device(device))
 
 
-def _tensor(array: Array) -> _Tensor:
-    axes = ctypes.c_int64 * len(array.shape)
-    return _Tensor(
-        array.address,
-        array.dtype.encode(),
-        axes(*array.shape),
-        None if array.strides is None else axes(*array.strides),
-        len(array.shape),
-        array.device,
-        array.byte_swapped,
+def _pack(tensor: Array, kept: list[object]) -> bytes:
+    """The pointers in the result are valid while `kept` lives."""
+    rank = len(tensor.shape)
+    data = array("q", (*tensor.shape, *(tensor.strides or ())))
+    data.frombytes(tensor.dtype.encode()[: _NAME_SIZE - 1].ljust(_NAME_SIZE, b"\0"))
+    kept.append(data)
+    shape, length = data.buffer_info()
+    name = shape + 8 * length - _NAME_SIZE
+    strides = shape + 8 * rank if tensor.strides else 0
+    return _TENSOR.pack(
+        tensor.address, name, shape, strides, rank, tensor.device, tensor.byte_swapped
     )
-
-
-def _bound(value: float | None) -> object:
-    return None if value is None else (ctypes.c_double * 1)(value)
 
 
 def compare(
     ref: Array, out: Array, atol: float | None, rtol: float | None, equal_nan: bool, stream: int
 ) -> tuple[int, str]:
     """Returns MATCH, MISMATCH or another number for an error, and the message."""
-    message = ctypes.create_string_buffer(_MESSAGE_SIZE)
+    kept: list[object] = []
+    bounds = array("d", (atol or 0, rtol or 0))
+    at = bounds.buffer_info()[0]
+    options = _OPTIONS.pack(
+        0 if atol is None else at, 0 if rtol is None else at + 8, stream, bool(equal_nan)
+    )
+    message = _Message()
     verdict = _library().proctor_compare(
-        ctypes.byref(_tensor(ref)),
-        ctypes.byref(_tensor(out)),
-        ctypes.byref(_Options(_bound(atol), _bound(rtol), stream, bool(equal_nan))),
-        message,
-        ctypes.c_size_t(_MESSAGE_SIZE),
+        _pack(ref, kept), _pack(out, kept), options, message, _MESSAGE_SIZE
     )
     return verdict, message.value.decode().rstrip()
