@@ -40,6 +40,8 @@ def describe_step(ctx, framework, fields, inputs = []):
     """
     if framework in ("command", "tool") and ctx.attr.shard_count > 1:
         fail("`shard_count` splits cases, and this step runs whole; make several steps")
+    if ctx.attr.expect_error and ctx.attr.shard_count > 1:
+        fail("no shard can tell whether another saw `expect_error`; remove `shard_count`")
     if ctx.attr.retries < 0:
         fail("`retries` is negative; write 0 or more")
     platform = ctx.attr._platform[SelectedPlatformInfo]
@@ -50,6 +52,7 @@ def describe_step(ctx, framework, fields, inputs = []):
         words += [value] if type(value) == "string" else value
     targets = {target: None for target in ctx.attr.data + inputs}.keys()
     spec.update(
+        args = ctx.attr.args,
         build_file = ctx.build_file_path,
         case_timeout = float(ctx.attr.case_timeout or 0),
         env = ctx.attr.env.items(),

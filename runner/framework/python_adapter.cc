@@ -18,7 +18,7 @@ namespace {
 
 using Fields = std::vector<std::string_view>;
 
-constexpr size_t kFieldsOfAResult = 10;
+constexpr size_t kFieldsOfAResult = 11;
 
 template <typename Number>
 Number ToNumber(std::string_view text) {
@@ -214,7 +214,7 @@ class PythonAdapter : public Adapter {
       output_.Clear();
       peer.channel.Answer(events_->OnFile(id, NamePythonCase(fields[1], fields[2])) ? "yes" : "no");
     } else if (kind == "group") {
-      events_->OnGroupResult(NamePythonCase(fields[9]), ToTry(fields));
+      events_->OnGroupResult(NamePythonCase(fields[9], fields[10]), ToTry(fields));
     } else if (kind == "collected") {
       Plan(id, peer, std::span(fields).first(std::max<size_t>(given, 2)));
     } else if (kind == "done") {

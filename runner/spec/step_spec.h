@@ -40,6 +40,7 @@ struct StepSpec {
   // For a Python step, the words that start the framework; empty means `interpreter -m ...`.
   Words command;
   Words flags;
+  Words args;  // Bazel passes them itself; they are here as they may name tests.
   Words launcher;
   std::string cwd;
   std::string sanitizer;

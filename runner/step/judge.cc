@@ -30,7 +30,7 @@ std::string WholeText(const Detail& detail) {
 bool IsExcused(const Case& result) {
   return result.skip.has_value() || result.outcome == Outcome::kCancelled ||
          (result.outcome == Outcome::kSkipped &&
-          Contains(Lower(result.detail.message), "architecture"));
+          result.detail.message.starts_with("needs architecture "));
 }
 
 }  // namespace
@@ -90,6 +90,7 @@ Case Judge::Skipped(const CaseName& name, const SkipMatch& match) const {
 
 bool Judge::IsTheExpectedError(const Try& result) const {
   if (!expects_error_ || !IsRed(result.outcome) || result.outcome == Outcome::kNotRun) return false;
+  if (result.detail.type == kInterrupted || result.detail.type == kTimedOut) return false;
   const std::string regex = ErrorRegex(step_.spec.expect_error);
   if (!result.exception.empty())
     return RE2::FullMatch(result.exception, RE2(Cat("(?s)", regex), RE2::Quiet));
@@ -132,7 +133,7 @@ Case Judge::Verdict(const CaseName& name, const std::optional<SkipMatch>& match,
     verdict.detail = {"unexpected-pass", Cat("it passed, but ", step_.platform.file,
                                              " expects it to fail (", match->skip->reason,
                                              "); remove or narrow \"", match->pattern->text, "\"")};
-  } else if (verdict.outcome == Outcome::kFailed || verdict.outcome == Outcome::kError) {
+  } else if ((verdict.outcome == Outcome::kFailed || verdict.outcome == Outcome::kError) && verdict.detail.type != kInterrupted) {
     verdict.skip = skipped.skip;
     verdict.outcome = Outcome::kExpectedFailure;
     verdict.detail = {"", skipped.detail.message, WholeText(verdict.detail)};
@@ -152,7 +153,7 @@ void Judge::Conclude(std::vector<Case>& cases, bool may_be_soft) const {
   const auto passed = count([](const Case& result) { return result.outcome == Outcome::kPassed; });
   const auto excused = count(IsExcused);
   const bool hides_a_file =
-      count([](const Case& result) { return result.skip && result.id.ends_with(".py"); }) > 0;
+      count([](const Case& result) { return result.skip && result.id == result.name; }) > 0;
   bool saw_the_error = false;
   for (Case& result : cases) {
     if (result.detail.type != kExpectedErrorType) continue;
@@ -161,10 +162,10 @@ void Judge::Conclude(std::vector<Case>& cases, bool may_be_soft) const {
   }
   if (is_whole && cases.empty()) {
     add("collection", Outcome::kError,
-        "the step collected no cases; check its files, their names and its flags");
+        kCollectedNothing);
     return;
   }
-  if (is_whole && !is_red && expects_error_ && !saw_the_error && excused == 0) {
+  if (is_whole && !is_red && expects_error_ && !saw_the_error && (passed > 0 || excused == 0)) {
     add("expect_error", Outcome::kFailed,
         Cat("expected the error \"", spec.expect_error, "\", but none came"));
   } else if (is_whole && !is_red && passed + excused < spec.min_passed && !hides_a_file) {

@@ -11,6 +11,12 @@
 
 namespace proctor {
 
+inline constexpr char kCollectedNothing[] = "the step collected no cases; check its files, their names and its flags";
+
+// Types of error that the runner itself causes.
+inline constexpr char kInterrupted[] = "interrupted";
+inline constexpr char kTimedOut[] = "timeout";
+
 // Holds what cases did against what the step and the platform expect of them.
 class Judge {
  public:

@@ -40,6 +40,10 @@ std::vector<size_t> Ledger::Enter(const std::vector<CaseName>& cases) {
       is_first ? ChooseCases(step_, cases) : std::vector<bool>(cases.size());
   absl::flat_hash_map<std::string_view, int> occurrences;
   std::vector<size_t> found(cases.size(), kNoEntry);
+  // No shard could tell this from being given no case.
+  if (is_first && cases.empty() && step_.settings.shard_count > 1 && recorded_groups_.empty() && barred_files_.empty()) {
+    cases_.push_back(StepCase(step_.spec, "collection", Outcome::kError, {"", kCollectedNothing}));
+  }
   size_t skipped = 0;
   if (is_first) cases_.reserve(cases_.size() + cases.size() + 8);
   for (size_t i = 0; i < cases.size(); ++i) {
@@ -125,7 +129,9 @@ void Ledger::Abandon(Outcome outcome, const std::string& why,
 void Ledger::AddStepError(const std::string& name, Detail detail) {
   left_cases_out_ |= !has_collected_;
   if (!recorded_groups_.insert(Cat(step_.spec.label, " ", name)).second) return;
-  const std::optional<SkipMatch> match = judge_.Match({});
+  std::optional<SkipMatch> match = judge_.Match({});
+  // A step that cannot start has not failed in the way that its platform expects.
+  if (!has_collected_ && !Judge::Skips(match)) match.reset();
   const CaseName step{step_.spec.label, "", step_.spec.label, name};
   cases_.push_back(judge_.Verdict(step, match, {Outcome::kError, 0, std::move(detail)}));
 }

@@ -8,15 +8,23 @@
 namespace proctor {
 namespace {
 
-bool MayNameTests(const std::string& flag) {
-  return flag == "--pyargs" || flag == "discover" ||
-         (!flag.starts_with('-') && flag.find_first_of("./$") != flag.npos);
+bool TakesAValue(const std::string& option) {
+  return (option.size() == 2 && option[0] == '-' && Contains("kmnpoWcr", option.substr(1))) ||
+         option == "--timeout" || option == "--maxfail" || option == "--tb" || option == "--deselect";
 }
 
 }  // namespace
 
+bool MayNameTests(const std::vector<std::string>& flags) {
+  for (size_t i = 0; i < flags.size(); ++i) {
+    if (flags[i] == "--pyargs" || !flags[i].starts_with('-')) return true;
+    i += TakesAValue(flags[i]);
+  }
+  return false;
+}
+
 std::optional<std::vector<std::string>> KnownPaths(const StepSpec& spec) {
-  if (!IsPython(spec.framework) || std::ranges::any_of(spec.flags, MayNameTests))
+  if (!IsPython(spec.framework) || MayNameTests(spec.flags) || MayNameTests(spec.args))
     return std::nullopt;
   if (!spec.srcs.empty() && !spec.root.empty()) return std::nullopt;
   std::vector<std::string> paths = spec.srcs;

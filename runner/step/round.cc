@@ -73,7 +73,7 @@ bool Round::OnFinish(int id, Try result) {
   Worker& worker = workers_[id];
   if (!worker.running) return true;
   // Too late: its stacks are being dumped, and it is about to be killed.
-  if (fault_ && fault_->type == "timeout" && fault_->worker == id) return false;
+  if (fault_ && fault_->type == kTimedOut && fault_->worker == id) return false;
   const size_t entry = *std::exchange(worker.running, std::nullopt);
   last_event_ = absl::Now();
   const bool is_poisoned = inspector_.Examine(result);
@@ -147,7 +147,7 @@ void Round::Watch() {
       const bool is_in_case = worker >= 0 && workers_[worker].running;
       const double seconds =
           absl::ToDoubleSeconds(limit - (is_in_case ? workers_[worker].since : last_event_));
-      fault_ = {worker, "timeout", Cat("timed out after ", seconds, " s")};
+      fault_ = {worker, kTimedOut, Cat("timed out after ", seconds, " s")};
       end_by_ = now;
       adapter_.DumpStacks(worker);
       return;
@@ -157,11 +157,11 @@ void Round::Watch() {
 }
 
 bool Round::IsExplained(const ExitStatus& status) const {
-  constexpr int kPytestInternalError = 3, kPytestUsageError = 4, kPytestRanNothing = 5;
+  constexpr int kGtestFailed = 1, kPytestRanNothing = 5;
   if (!batch_ || !AllAreDone() || BusyWorker() >= 0) return false;
-  if (status.ok() || status.code() == kPytestRanNothing) return true;
-  return saw_red_ && status.code() > 0 && status.code() < 128 &&
-         status.code() != kPytestInternalError && status.code() != kPytestUsageError;
+  // The Python side exits with 0 when only cases failed.
+  if (IsPython(step_.spec.framework)) return status.ok() || status.code() == kPytestRanNothing;
+  return status.ok() || (saw_red_ && status.code() == kGtestFailed);
 }
 
 void Round::Blame(const Fault& fault) {
@@ -209,9 +209,9 @@ absl::StatusOr<Round::Summary> Round::Run() {
 
   if (is_stopped) {
     for (const auto& [id, worker] : workers_) {
-      if (worker.running) Blame({id, "interrupted", Cat("it was running when ", stop_reason)});
+      if (worker.running) Blame({id, kInterrupted, Cat("it was running when ", stop_reason)});
     }
-    if (!summary_.blamed_case) Blame({BusyWorker(), "interrupted", stop_reason + ","});
+    if (!summary_.blamed_case) Blame({BusyWorker(), kInterrupted, Cat("it was stopped (", stop_reason, ")")});
   } else if (fault_) {
     if (fault_->cause.empty())
       fault_->cause = status ? status->Describe() : "ended, or closed the runner's socket";

@@ -26,10 +26,12 @@ class SkipWatch {
   void Read(std::string_view piece) {
     if (line_) return;
     unfinished_ += piece;
-    if (std::string line; RE2::PartialMatch(unfinished_, regex_, &line))
+    const size_t whole = unfinished_.size() > (1 << 20) ? unfinished_.size() : unfinished_.rfind('\n') + 1;
+    if (whole == 0) return;
+    if (std::string line; RE2::PartialMatch({unfinished_.data(), whole}, regex_, &line)) {
       line_ = Trim(line.substr(0, 1000));
-    unfinished_.erase(0, std::max(unfinished_.rfind('\n') + 1,
-                                  unfinished_.size() - std::min<size_t>(unfinished_.size(), 4096)));
+    }
+    unfinished_.erase(0, whole);
   }
 
  private:
@@ -83,11 +85,13 @@ class CommandRun {
                                                             if (watch) watch->Read(piece);
                                                           }));
     supervisor_.KillProcesses();
+ if (watch) watch->Read("\n");
 
     Try whole{Outcome::kPassed, completed.seconds};
     (completed.ok ? whole.output : whole.detail.text) = std::move(completed.output);
     if (!completed.ok) {
-      whole.outcome = completed.exited ? Outcome::kFailed : Outcome::kError;
+      whole.detail.type = completed.stopped_as;
+ whole.outcome = completed.exited ? Outcome::kFailed : Outcome::kError;
       whole.detail.message =
           Cat("the command ", completed.ending, Inspector::HintFrom(whole.detail.text));
     }
@@ -96,10 +100,10 @@ class CommandRun {
     if (watch && watch->line() && completed.exited) {
       whole.outcome = Outcome::kSkipped;
       whole.detail.message = *watch->line();
-    } else if (!has_reported_ && must_report_ && completed.ok) {
+    } else if (!unreported_.empty() && must_report_ && completed.ok) {
       whole.outcome = Outcome::kError;
       whole.detail.message = Cat("the command wrote no report with a case in it at ",
-                                 globs_.front(), "; correct `junit`");
+                                 unreported_, "; correct `junit`");
     } else if (has_reported_ &&
                (!IsRed(whole.outcome) || (completed.exited && has_reported_red_))) {
       return cases;
@@ -116,11 +120,18 @@ class CommandRun {
   absl::StatusOr<std::vector<Case>> ReadReports(const ReportTimes& stale) {
     std::vector<Case> cases;
     has_reported_ = has_reported_red_ = false;
-    for (const auto& [path, time] : FindReports(globs_)) {
-      if (stale.contains(path) && stale.at(path) == time) continue;
-      for (Suite& suite : ReadJunitFile(path)) {
+    const auto is_new = [&](const ReportTimes::value_type& report) {
+      return !stale.contains(report.first) || stale.at(report.first) != report.second;
+    };
+    for (const auto& report : FindReports(globs_)) {
+      if (!is_new(report)) continue;
+      for (Suite& suite : ReadJunitFile(report.first)) {
         for (Case& reported : suite.cases) RETURN_IF_ERROR(Take(std::move(reported), cases));
       }
+    }
+    unreported_ = has_reported_ ? "" : globs_.front();
+    for (const std::string& glob : globs_) {
+      if (std::ranges::none_of(FindReports({glob}), is_new)) unreported_ = glob;
     }
     return cases;
   }
@@ -153,19 +164,30 @@ class CommandRun {
   Supervisor& supervisor_;
   Inspector inspector_;
   std::string own_report_;
+ std::string unreported_;  // A glob that gave no new report.
   bool must_report_ = false;
   bool has_reported_ = false;
   bool has_reported_red_ = false;
 };
 
-void CarryAttemptsOver(std::vector<Case>& earlier, std::vector<Case>& later) {
-  std::map<std::string, Case*> by_id;
-  for (Case& result : later) by_id[result.id] = &result;
+// A failure stands unless the retry ran the same case to an end.
+void CarryAttemptsOver(const std::string& label, std::vector<Case>& earlier, std::vector<Case>& later) {
+  std::map<std::string, size_t> by_id;
+  for (size_t i = 0; i < later.size(); ++i) by_id[later[i].id] = i;
   for (Case& result : earlier) {
-    if (IsRed(result.outcome))
-      result.earlier_attempts.push_back({result.outcome, result.detail, result.output});
-    if (by_id.contains(result.id))
-      by_id[result.id]->earlier_attempts = std::move(result.earlier_attempts);
+    const auto found = by_id.find(result.id);
+    if (found == by_id.end()) {
+      // The command's own failure is made good by a try that wrote its reports.
+      if (result.id != label) later.push_back(std::move(result));
+      continue;
+    }
+    Case& again = later[found->second];
+    if (IsRed(result.outcome) && again.outcome == Outcome::kSkipped) {
+      again = std::move(result);
+      continue;
+    }
+    if (IsRed(result.outcome)) result.earlier_attempts.push_back({result.outcome, result.detail, result.output});
+    again.earlier_attempts = std::move(result.earlier_attempts);
   }
 }
 
@@ -179,7 +201,7 @@ absl::Status RunCommand(const Step& step, const Judge& judge, Invocation invocat
   CommandRun run(step, judge, std::move(invocation), report_globs, supervisor);
   for (int tries = 0;; ++tries) {
     ASSIGN_OR_RETURN(std::vector<Case> cases, run.Once());
-    CarryAttemptsOver(suite.cases, cases);
+    CarryAttemptsOver(step.spec.label, suite.cases, cases);
     suite.cases = std::move(cases);
     const bool may_retry = std::ranges::any_of(suite.cases, [&](const Case& result) {
       return IsRed(result.outcome) && tries < judge.Retries(judge.Match({result.id}));

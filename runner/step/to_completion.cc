@@ -3,6 +3,7 @@
 #include "absl/time/clock.h"
 #include "runner/base/bounded_text.h"
 #include "runner/base/status.h"
+#include "runner/step/judge.h"
 
 namespace proctor {
 
@@ -31,7 +32,8 @@ absl::StatusOr<Completed> RunToCompletion(Supervisor& supervisor, const Launch& 
     const std::string reason = supervisor.StopReason();
     completed.ending =
         reason.empty() ? Cat("timed out after ", timeout, " s") : Cat("was stopped: ", reason);
-    supervisor.KillProcesses();
+    completed.stopped_as = reason.empty() ? kTimedOut : kInterrupted;
+ supervisor.KillProcesses();
   }
   for (int i = 0; i < Supervisor::kPiecesInAFullPipe && read(); ++i) {
   }

@@ -46,11 +46,13 @@ absl::Status RecogniseCommand(std::vector<std::string> words, const std::string&
   }
   std::string name = IsPython(spec.framework) ? NameOf(spec.framework)
                                               : fs::path(words.front()).filename().string();
+  bool runs_a_script = false;
   for (size_t i = 0; i < words.size(); ++i) {
     const std::string previous = i > 0 ? words[i - 1] : "";
+    runs_a_script |= RE2::FullMatch(previous, R"((.*/)?((ba|da|z)?sh|python[\d.]*))");
     // The script of `sh -c` or `python -c` has dollars of its own.
     const std::string word =
-        RE2::FullMatch(previous, "-[a-z]*c") ? EscapeDollars(words[i]) : words[i];
+        runs_a_script && RE2::FullMatch(previous, "-[a-z]*c[a-z]*") ? EscapeDollars(words[i]) : words[i];
     if (i >= length && IsPython(spec.framework) && spec.cwd.empty() &&
         IsSurelyATestFile(words[i], previous)) {
       if (spec.srcs.empty()) name = fs::path(word).stem();

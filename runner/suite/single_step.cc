@@ -20,6 +20,9 @@ absl::Status CompleteSpec(SingleStep& single) {
     return Error("--retries, --case-timeout and --timeout take 0 or more");
   }
   RETURN_IF_ERROR(RecogniseCommand(single.words, single.framework, spec));
+  if (spec.framework != Framework::kCommand && !(spec.junit.empty() && spec.skip_pattern.empty())) {
+    return Error("--junit and --skip-pattern are for commands; drop them, or add --framework command");
+  }
   ASSIGN_OR_RETURN(spec.launcher, SplitWords(single.launcher));
   for (const std::string& assignment : single.env) {
     const size_t equals = assignment.find('=');
@@ -51,7 +54,13 @@ void DescribeRepeat(const SingleStep& single, StepFacts& facts) {
 }  // namespace
 
 absl::StatusOr<ExitCode> RunSingleStep(SingleStep single, AggregateOptions reports) {
+  const bool is_named = !single.spec.label.empty();
   RETURN_IF_ERROR(CompleteSpec(single));
+  if (reports.split && !is_named) {
+    // Calls that share a folder must not replace each other's report.
+    const std::string call = Cat(QuoteWords(single.words), QuoteWords(single.env), single.spec.cwd, single.filter);
+    Append(single.spec.label, "-", absl::Hex(std::hash<std::string>()(call) >> 40, absl::kZeroPad6));
+  }
   RETURN_IF_ERROR(CheckAggregateOptions(reports));
   const StepSpec& spec = single.spec;
   const Environment caller = CurrentEnvironment();

@@ -16,6 +16,8 @@ from proctor._worker import Result, Worker, describe_exception
 fork_workers()
 
 _Wrapper = Generator[None, Any, None]
+# Before pytest 8, folders were not collected.
+_FOLDER: Any = getattr(pytest, "Directory", ())
 
 
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
@@ -28,14 +30,32 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> _Wrapper:
 @pytest.hookimpl(trylast=True)
 def pytest_configure(config: pytest.Config) -> None:
     max_failures, config.option.maxfail = config.option.maxfail or 0, 0
+    config.pluginmanager.register(_ExitStatus(), "proctor-exit-status")
     # Under xdist the workers report, as only they can see a case's process.
     if not config.pluginmanager.has_plugin("dsession"):
         config.pluginmanager.register(_Reporter(config, max_failures), "proctor-reporter")
 
 
-@pytest.hookimpl(optionalhook=True)
-def pytest_configure_node(node: Any) -> None:
-    node.config.option.maxworkerrestart = "0"
+class _ExitStatus:
+    """Exits with 0 if only cases failed, so that any other code tells the runner something.
+
+    A launcher that saw one rank fail would also kill the others.
+    """
+
+    def __init__(self) -> None:
+        self._failed_reports = 0
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport | pytest.CollectReport) -> None:
+        self._failed_reports += report.failed and not hasattr(report, "wasxfail")
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        self.pytest_runtest_logreport(report)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        only_cases_failed = 0 < session.testsfailed <= self._failed_reports
+        if session.exitstatus == pytest.ExitCode.TESTS_FAILED and only_cases_failed:
+            session.exitstatus = pytest.ExitCode.OK
 
 
 def _add_report(result: Result, report: Any, phase: str, exception: str) -> None:
@@ -83,7 +103,7 @@ class _Reporter:
         self._result = Result()
         self._exception = ""
         self._rerunning = False
-        self._reported_a_failure = False
+        self._was_called = self._case_ended_the_session = False
 
     def _ids(self, node: Any) -> tuple[str, str]:
         """Our id, and pytest's if it differs: its root may be elsewhere, or not hold the file."""
@@ -98,24 +118,23 @@ class _Reporter:
     def pytest_make_collect_report(
         self, collector: pytest.Collector
     ) -> pytest.CollectReport | None:
-        self._exception = ""
-        if isinstance(collector, pytest.File) and not self._worker.should_import(
-            *self._ids(collector)
-        ):
+        if isinstance(collector, _FOLDER) and collector.session.isinitpath(collector.path, with_parents=True):
+            # Leaving it out would make pytest refuse the arguments below it.
+            self._worker.should_import("")
+        elif isinstance(collector, (pytest.File, _FOLDER)) and not self._worker.should_import(*self._ids(collector)):
             return pytest.CollectReport(collector.nodeid, "passed", None, [])
         return None
 
-    def pytest_exception_interact(self, call: pytest.CallInfo[Any]) -> None:
-        if call.when == "collect" and call.excinfo:
-            error = call.excinfo.value
-            self._exception = describe_exception(error.__cause__ or error).splitlines()[0]
-
-    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
-        if not report.passed:
-            result = Result()
-            _add_report(result, report, "collect", self._exception)
-            self._reported_a_failure |= result.is_red()
-            self._worker.collection_result(report.nodeid, result)
+    @pytest.hookimpl(hookwrapper=True, specname="pytest_make_collect_report")
+    def pytest_report_a_whole_group(self, collector: pytest.Collector) -> _Wrapper:
+        outcome = yield
+        if outcome.excinfo or outcome.get_result().passed:
+            return
+        report, result, exception = outcome.get_result(), Result(), ""
+        if excinfo := getattr(getattr(report, "call", None), "excinfo", None):
+            exception = describe_exception(excinfo.value.__cause__ or excinfo.value).splitlines()[0]
+        _add_report(result, report, "collect", exception)
+        self._worker.collection_result(result, *self._ids(collector))
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> _Wrapper:
@@ -130,13 +149,15 @@ class _Reporter:
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> _Wrapper:
-        self._result = Result()
+        self._result, self._was_called = Result(), False
         self._worker.start(self._indexes[id(item)])
         outcome = yield
         if outcome.excinfo:
             described = describe_exception(outcome.excinfo[1])
             self._result.add("error", "exit", f"the case ended the session: {described}", "")
-        self._reported_a_failure |= self._result.is_red()
+            self._case_ended_the_session = True
+        elif not self._was_called:
+            self._result.add("skipped", "", "pytest did not call it", "")
         if not self._worker.finish(self._result):
             item.session.shouldfail = "stopping after a failure"
 
@@ -163,6 +184,7 @@ class _Reporter:
         if is_subtest:
             return
         result.seconds += report.duration
+        self._was_called |= report.when == "call"
         if report.sections:
             result.out, result.err = report.caplog + report.capstdout, report.capstderr
         if report.when != "teardown":
@@ -170,7 +192,6 @@ class _Reporter:
 
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        # The runner has the verdict. A launcher that saw this rank fail would kill the others.
-        if session.exitstatus == pytest.ExitCode.TESTS_FAILED and self._reported_a_failure:
+        if self._case_ended_the_session:
             session.exitstatus = pytest.ExitCode.OK
         self._worker.done()

@@ -46,6 +46,15 @@ def _add_exception(result: Result, outcome: str, error: BaseException, text: str
     result.add(outcome, type(error).__name__, described, text, described)
 
 
+def _split_at_file(name: str) -> tuple[str, str]:
+    """Turns `tests.test_a.Class` into `tests/test_a.py` and `Class`, if that file is here."""
+    parts = [] if os.path.isfile(name) else name.split(".")
+    for count in range(len(parts), 0, -1):
+        if os.path.isfile(file := "/".join(parts[:count]) + ".py"):
+            return file, ".".join(parts[count:])
+    return name, ""
+
+
 class _Loader(unittest.TestLoader):
     """Asks before it imports a file, and lets a broken file cost only itself."""
 
@@ -54,22 +63,21 @@ class _Loader(unittest.TestLoader):
         self._worker = worker
 
     def loadTestsFromName(self, name: str, module: Any = None) -> unittest.TestSuite:
+        name, member = _split_at_file(name)
         if not os.path.isfile(name):
-            name_as_file = name.replace(".", "/") + ".py"
-            if not os.path.isfile(name_as_file):
-                return super().loadTestsFromName(name, module)
-            name = name_as_file
+            return super().loadTestsFromName(name, module)
         if not self._worker.should_import(_file_id(name)):
             return self.suiteClass()
         result = Result()
         try:
-            return self.loadTestsFromModule(self._import_file(os.path.abspath(name)))
+            module = self._import_file(os.path.abspath(name))
+            return super().loadTestsFromName(member, module) if member else self.loadTestsFromModule(module)
         except unittest.SkipTest as skip:
             result.add("skipped", "", str(skip), "")
         except (Exception, SystemExit) as error:
             traceback.print_exc()
             _add_exception(result, "error", error, traceback.format_exc())
-        self._worker.collection_result(_file_id(name), result)
+        self._worker.collection_result(result, _file_id(name))
         return self.suiteClass()
 
     def _find_test_path(self, full_path: str, pattern: str, *rest: Any, **options: Any) -> Any:
@@ -92,7 +100,7 @@ class _Loader(unittest.TestLoader):
                 continue
             __import__(name)
             return sys.modules[name]
-        raise ImportError(f"another module hides {path}; rename the file or its top folder")
+        raise ImportError(f"{path} has a dot in its name, or another module hides it; rename it")
 
 
 def _leads_to(name: str, path: str) -> bool:

@@ -24,6 +24,8 @@ class Result:
         if self.is_red():
             if outcome in ("error", "failed"):
                 self.text = keep_head_and_tail(f"{self.text}\n\n{text}")
+                if exception != self.exception:
+                    self.exception += f", and then {exception}"
         elif _WORST_LAST.index(outcome) > _WORST_LAST.index(self.outcome):
             self.outcome, self.type, self.message = outcome, type, message
             self.text, self.exception = text, exception
@@ -55,9 +57,9 @@ class Worker:
         """From now on a crash is blamed on this file; an empty id ends that."""
         return self._channel.ask("file", file_id, alias) == "yes"
 
-    def collection_result(self, id: str, result: Result) -> None:
+    def collection_result(self, result: Result, id: str, alias: str = "") -> None:
         """Reports a file, or other group of cases, that was skipped or broken as a whole."""
-        self._channel.tell("group", *result.fields(), id)
+        self._channel.tell("group", *result.fields(), id, alias)
 
     def plan(self, ids: Sequence[tuple[str, str]], max_failures: int) -> list[int]:
         """Takes each case's id and the framework's own, if it differs; returns which to run."""

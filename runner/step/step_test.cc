@@ -1,0 +1,45 @@
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <map>
+#include <random>
+
+#include "runner/step/filter.h"
+#include "runner/step/sanitizer.h"
+
+namespace proctor {
+namespace {
+
+TEST(FilterTest, AnIdChoosesItselfAndAWordChoosesWhatContainsIt) {
+  const std::vector<CaseName> cases = {{"a.py::T::test_1"}, {"a.py::T::test_10"}, {"b.py::test_2"}};
+  const auto chosen = [&](const std::string& filter) {
+    return ChooseCases({.spec = {.framework = Framework::kPytest}, .settings = {.filter = filter}}, cases);
+  };
+  EXPECT_EQ(chosen("a.py::T::test_1"), (std::vector{true, false, false}));
+  EXPECT_EQ(chosen("T.test_1"), (std::vector{true, true, false}));
+  EXPECT_EQ(chosen("_10 or _2"), (std::vector{false, true, true}));
+}
+
+TEST(FilterTest, ShardsCoverEachCaseOnceInWhateverOrderTheyCollect) {
+  std::mt19937 random(3);
+  std::vector<CaseName> cases(50);
+  for (size_t i = 0; i < cases.size(); ++i) cases[i].id = std::to_string(i);
+  std::map<std::string, int> runs;
+  for (int shard = 0; shard < 7; ++shard) {
+    std::shuffle(cases.begin(), cases.end(), random);
+    const std::vector<bool> chosen = ChooseCases({.settings = {.shard_index = shard, .shard_count = 7}}, cases);
+    for (size_t i = 0; i < cases.size(); ++i) runs[cases[i].id] += chosen[i];
+  }
+  for (const auto& [id, count] : runs) EXPECT_EQ(count, 1) << id;
+}
+
+TEST(SanitizerTest, NamesTheKernelAndTheLineAndIgnoresBanners) {
+  const std::string banners = "========= COMPUTE-SANITIZER\n========== 1 passed at noon ==========\n";
+  EXPECT_FALSE(FindSanitizerFinding(banners));
+  const std::string finding = "========= Invalid __global__ write of size 4 bytes\n=========     at Store(int *)+0x40 in k.cu:7\n";
+  EXPECT_EQ(FindSanitizerFinding(banners + finding)->message,
+            "Invalid __global__ write of size 4 bytes at Store(int *)+0x40 in k.cu:7");
+}
+
+}  // namespace
+}  // namespace proctor
