@@ -29,8 +29,8 @@ absl::StatusOr<StepSpec> ReadStepSpec(const std::string& path) {
     ASSIGN_OR_RETURN(spec.framework, ParseFramework(json.at("framework")));
 #define READ_FIELD(field) \
   if (json.contains(#field)) json.at(#field).get_to(spec.field);
-    NLOHMANN_JSON_PASTE(READ_FIELD, label, build_file, package, category, rootpaths, command, flags, args,
-                        launcher, cwd, sanitizer, env, unset_env, source, setup, host_inputs,
+    NLOHMANN_JSON_PASTE(READ_FIELD, label, build_file, package, category, rootpaths, command, flags,
+                        args, launcher, cwd, sanitizer, env, unset_env, source, setup, host_inputs,
                         devices, archs, device_memory, exclusive, locks, min_passed, case_timeout,
                         retries, isolate, soft, expect_error, expect_error_archs, run_skipped, srcs,
                         paths, root, interpreter, imports, wheels, preload, junit, skip_pattern)

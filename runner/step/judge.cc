@@ -133,7 +133,8 @@ Case Judge::Verdict(const CaseName& name, const std::optional<SkipMatch>& match,
     verdict.detail = {"unexpected-pass", Cat("it passed, but ", step_.platform.file,
                                              " expects it to fail (", match->skip->reason,
                                              "); remove or narrow \"", match->pattern->text, "\"")};
-  } else if ((verdict.outcome == Outcome::kFailed || verdict.outcome == Outcome::kError) && verdict.detail.type != kInterrupted) {
+  } else if ((verdict.outcome == Outcome::kFailed || verdict.outcome == Outcome::kError) &&
+             verdict.detail.type != kInterrupted) {
     verdict.skip = skipped.skip;
     verdict.outcome = Outcome::kExpectedFailure;
     verdict.detail = {"", skipped.detail.message, WholeText(verdict.detail)};
@@ -161,8 +162,7 @@ void Judge::Conclude(std::vector<Case>& cases, bool may_be_soft) const {
     result.detail = {};
   }
   if (is_whole && cases.empty()) {
-    add("collection", Outcome::kError,
-        kCollectedNothing);
+    add("collection", Outcome::kError, kCollectedNothing);
     return;
   }
   if (is_whole && !is_red && expects_error_ && !saw_the_error && (passed > 0 || excused == 0)) {

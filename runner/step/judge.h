@@ -11,7 +11,8 @@
 
 namespace proctor {
 
-inline constexpr char kCollectedNothing[] = "the step collected no cases; check its files, their names and its flags";
+inline constexpr char kCollectedNothing[] =
+    "the step collected no cases; check its files, their names and its flags";
 
 // Types of error that the runner itself causes.
 inline constexpr char kInterrupted[] = "interrupted";

@@ -41,7 +41,8 @@ std::vector<size_t> Ledger::Enter(const std::vector<CaseName>& cases) {
   absl::flat_hash_map<std::string_view, int> occurrences;
   std::vector<size_t> found(cases.size(), kNoEntry);
   // No shard could tell this from being given no case.
-  if (is_first && cases.empty() && step_.settings.shard_count > 1 && recorded_groups_.empty() && barred_files_.empty()) {
+  if (is_first && cases.empty() && step_.settings.shard_count > 1 && recorded_groups_.empty() &&
+      barred_files_.empty()) {
     cases_.push_back(StepCase(step_.spec, "collection", Outcome::kError, {"", kCollectedNothing}));
   }
   size_t skipped = 0;

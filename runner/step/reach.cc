@@ -10,7 +10,8 @@ namespace {
 
 bool TakesAValue(const std::string& option) {
   return (option.size() == 2 && option[0] == '-' && Contains("kmnpoWcr", option.substr(1))) ||
-         option == "--timeout" || option == "--maxfail" || option == "--tb" || option == "--deselect";
+         option == "--timeout" || option == "--maxfail" || option == "--tb" ||
+         option == "--deselect";
 }
 
 }  // namespace

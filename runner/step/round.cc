@@ -211,7 +211,8 @@ absl::StatusOr<Round::Summary> Round::Run() {
     for (const auto& [id, worker] : workers_) {
       if (worker.running) Blame({id, kInterrupted, Cat("it was running when ", stop_reason)});
     }
-    if (!summary_.blamed_case) Blame({BusyWorker(), kInterrupted, Cat("it was stopped (", stop_reason, ")")});
+    if (!summary_.blamed_case)
+      Blame({BusyWorker(), kInterrupted, Cat("it was stopped (", stop_reason, ")")});
   } else if (fault_) {
     if (fault_->cause.empty())
       fault_->cause = status ? status->Describe() : "ended, or closed the runner's socket";

@@ -26,7 +26,8 @@ class SkipWatch {
   void Read(std::string_view piece) {
     if (line_) return;
     unfinished_ += piece;
-    const size_t whole = unfinished_.size() > (1 << 20) ? unfinished_.size() : unfinished_.rfind('\n') + 1;
+    const size_t whole =
+        unfinished_.size() > (1 << 20) ? unfinished_.size() : unfinished_.rfind('\n') + 1;
     if (whole == 0) return;
     if (std::string line; RE2::PartialMatch({unfinished_.data(), whole}, regex_, &line)) {
       line_ = Trim(line.substr(0, 1000));
@@ -85,13 +86,13 @@ class CommandRun {
                                                             if (watch) watch->Read(piece);
                                                           }));
     supervisor_.KillProcesses();
- if (watch) watch->Read("\n");
+    if (watch) watch->Read("\n");
 
     Try whole{Outcome::kPassed, completed.seconds};
     (completed.ok ? whole.output : whole.detail.text) = std::move(completed.output);
     if (!completed.ok) {
       whole.detail.type = completed.stopped_as;
- whole.outcome = completed.exited ? Outcome::kFailed : Outcome::kError;
+      whole.outcome = completed.exited ? Outcome::kFailed : Outcome::kError;
       whole.detail.message =
           Cat("the command ", completed.ending, Inspector::HintFrom(whole.detail.text));
     }
@@ -102,8 +103,8 @@ class CommandRun {
       whole.detail.message = *watch->line();
     } else if (!unreported_.empty() && must_report_ && completed.ok) {
       whole.outcome = Outcome::kError;
-      whole.detail.message = Cat("the command wrote no report with a case in it at ",
-                                 unreported_, "; correct `junit`");
+      whole.detail.message = Cat("the command wrote no report with a case in it at ", unreported_,
+                                 "; correct `junit`");
     } else if (has_reported_ &&
                (!IsRed(whole.outcome) || (completed.exited && has_reported_red_))) {
       return cases;
@@ -164,14 +165,15 @@ class CommandRun {
   Supervisor& supervisor_;
   Inspector inspector_;
   std::string own_report_;
- std::string unreported_;  // A glob that gave no new report.
+  std::string unreported_;  // A glob that gave no new report.
   bool must_report_ = false;
   bool has_reported_ = false;
   bool has_reported_red_ = false;
 };
 
 // A failure stands unless the retry ran the same case to an end.
-void CarryAttemptsOver(const std::string& label, std::vector<Case>& earlier, std::vector<Case>& later) {
+void CarryAttemptsOver(const std::string& label, std::vector<Case>& earlier,
+                       std::vector<Case>& later) {
   std::map<std::string, size_t> by_id;
   for (size_t i = 0; i < later.size(); ++i) by_id[later[i].id] = i;
   for (Case& result : earlier) {
@@ -186,7 +188,8 @@ void CarryAttemptsOver(const std::string& label, std::vector<Case>& earlier, std
       again = std::move(result);
       continue;
     }
-    if (IsRed(result.outcome)) result.earlier_attempts.push_back({result.outcome, result.detail, result.output});
+    if (IsRed(result.outcome))
+      result.earlier_attempts.push_back({result.outcome, result.detail, result.output});
     again.earlier_attempts = std::move(result.earlier_attempts);
   }
 }

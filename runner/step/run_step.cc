@@ -93,7 +93,7 @@ class StepRun {
   // Records the skips if so.
   bool IsSkippedWhole() {
     std::vector<std::string> paths = KnownPaths(spec_).value_or(std::vector<std::string>());
- if (MayNameTests(step_.settings.arguments)) paths.clear();
+    if (MayNameTests(step_.settings.arguments)) paths.clear();
     if (spec_.run_skipped == "only") {
       return std::ranges::none_of(step_.platform.skips,
                                   [](const Skip& skip) { return skip.expect == Expect::kSkip; });

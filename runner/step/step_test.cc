@@ -13,7 +13,8 @@ namespace {
 TEST(FilterTest, AnIdChoosesItselfAndAWordChoosesWhatContainsIt) {
   const std::vector<CaseName> cases = {{"a.py::T::test_1"}, {"a.py::T::test_10"}, {"b.py::test_2"}};
   const auto chosen = [&](const std::string& filter) {
-    return ChooseCases({.spec = {.framework = Framework::kPytest}, .settings = {.filter = filter}}, cases);
+    return ChooseCases({.spec = {.framework = Framework::kPytest}, .settings = {.filter = filter}},
+                       cases);
   };
   EXPECT_EQ(chosen("a.py::T::test_1"), (std::vector{true, false, false}));
   EXPECT_EQ(chosen("T.test_1"), (std::vector{true, true, false}));
@@ -27,16 +28,20 @@ TEST(FilterTest, ShardsCoverEachCaseOnceInWhateverOrderTheyCollect) {
   std::map<std::string, int> runs;
   for (int shard = 0; shard < 7; ++shard) {
     std::shuffle(cases.begin(), cases.end(), random);
-    const std::vector<bool> chosen = ChooseCases({.settings = {.shard_index = shard, .shard_count = 7}}, cases);
+    const std::vector<bool> chosen =
+        ChooseCases({.settings = {.shard_index = shard, .shard_count = 7}}, cases);
     for (size_t i = 0; i < cases.size(); ++i) runs[cases[i].id] += chosen[i];
   }
   for (const auto& [id, count] : runs) EXPECT_EQ(count, 1) << id;
 }
 
 TEST(SanitizerTest, NamesTheKernelAndTheLineAndIgnoresBanners) {
-  const std::string banners = "========= COMPUTE-SANITIZER\n========== 1 passed at noon ==========\n";
+  const std::string banners =
+      "========= COMPUTE-SANITIZER\n========== 1 passed at noon ==========\n";
   EXPECT_FALSE(FindSanitizerFinding(banners));
-  const std::string finding = "========= Invalid __global__ write of size 4 bytes\n=========     at Store(int *)+0x40 in k.cu:7\n";
+  const std::string finding =
+      "========= Invalid __global__ write of size 4 bytes\n=========     at Store(int *)+0x40 in "
+      "k.cu:7\n";
   EXPECT_EQ(FindSanitizerFinding(banners + finding)->message,
             "Invalid __global__ write of size 4 bytes at Store(int *)+0x40 in k.cu:7");
 }

@@ -33,7 +33,7 @@ absl::StatusOr<Completed> RunToCompletion(Supervisor& supervisor, const Launch& 
     completed.ending =
         reason.empty() ? Cat("timed out after ", timeout, " s") : Cat("was stopped: ", reason);
     completed.stopped_as = reason.empty() ? kTimedOut : kInterrupted;
- supervisor.KillProcesses();
+    supervisor.KillProcesses();
   }
   for (int i = 0; i < Supervisor::kPiecesInAFullPipe && read(); ++i) {
   }

@@ -13,7 +13,7 @@ struct Completed {
   std::string ending;   // "exited with code 3"
   std::string output;
   double seconds = 0;
- std::string stopped_as;  // kTimedOut or kInterrupted, if we ended it.
+  std::string stopped_as;  // kTimedOut or kInterrupted, if we ended it.
 };
 
 // Runs a program that reports no events. A `timeout` of 0 is none. What it leaves running stays.

@@ -58,8 +58,11 @@ absl::StatusOr<std::vector<std::string>> StepVariables::ExpandLine(const std::st
   if (!words.ok()) return Complain(origin, line, MessageOf(words.status()));
   if (words->empty()) return Complain(origin, line, "the line is empty; remove it");
   for (const std::string shell_only : {"&&", "||", "|", ";", "&", ">", ">>", "<", "2>&1"}) {
-    if (std::ranges::count(*words, shell_only) > 0 && Contains(line + " ", Cat(" ", shell_only, " "))) {
-      return Complain(origin, line, Cat("no shell runs, so ", shell_only, " would be a plain word; write sh -c '...', or quote it"));
+    if (std::ranges::count(*words, shell_only) > 0 &&
+        Contains(line + " ", Cat(" ", shell_only, " "))) {
+      return Complain(origin, line,
+                      Cat("no shell runs, so ", shell_only,
+                          " would be a plain word; write sh -c '...', or quote it"));
     }
   }
   return ExpandWords(*words, origin);

@@ -51,8 +51,9 @@ absl::Status RecogniseCommand(std::vector<std::string> words, const std::string&
     const std::string previous = i > 0 ? words[i - 1] : "";
     runs_a_script |= RE2::FullMatch(previous, R"((.*/)?((ba|da|z)?sh|python[\d.]*))");
     // The script of `sh -c` or `python -c` has dollars of its own.
-    const std::string word =
-        runs_a_script && RE2::FullMatch(previous, "-[a-z]*c[a-z]*") ? EscapeDollars(words[i]) : words[i];
+    const std::string word = runs_a_script && RE2::FullMatch(previous, "-[a-z]*c[a-z]*")
+                                 ? EscapeDollars(words[i])
+                                 : words[i];
     if (i >= length && IsPython(spec.framework) && spec.cwd.empty() &&
         IsSurelyATestFile(words[i], previous)) {
       if (spec.srcs.empty()) name = fs::path(word).stem();

@@ -21,7 +21,8 @@ absl::Status CompleteSpec(SingleStep& single) {
   }
   RETURN_IF_ERROR(RecogniseCommand(single.words, single.framework, spec));
   if (spec.framework != Framework::kCommand && !(spec.junit.empty() && spec.skip_pattern.empty())) {
-    return Error("--junit and --skip-pattern are for commands; drop them, or add --framework command");
+    return Error(
+        "--junit and --skip-pattern are for commands; drop them, or add --framework command");
   }
   ASSIGN_OR_RETURN(spec.launcher, SplitWords(single.launcher));
   for (const std::string& assignment : single.env) {
@@ -58,8 +59,10 @@ absl::StatusOr<ExitCode> RunSingleStep(SingleStep single, AggregateOptions repor
   RETURN_IF_ERROR(CompleteSpec(single));
   if (reports.split && !is_named) {
     // Calls that share a folder must not replace each other's report.
-    const std::string call = Cat(QuoteWords(single.words), QuoteWords(single.env), single.spec.cwd, single.filter);
-    Append(single.spec.label, "-", absl::Hex(std::hash<std::string>()(call) >> 40, absl::kZeroPad6));
+    const std::string call =
+        Cat(QuoteWords(single.words), QuoteWords(single.env), single.spec.cwd, single.filter);
+    Append(single.spec.label, "-",
+           absl::Hex(std::hash<std::string>()(call) >> 40, absl::kZeroPad6));
   }
   RETURN_IF_ERROR(CheckAggregateOptions(reports));
   const StepSpec& spec = single.spec;

@@ -11,18 +11,30 @@ ON_LAB = ("--platform=lab", "--platforms=ci")
 PASSES, FAILS = "def test_a(): pass", "def test_b(): assert False"
 UNITTEST = "import unittest\nclass T(unittest.TestCase):\n    def test_u(self): pass\n"
 EXPECT_STEP_TO_FAIL = {"ci/lab.yaml": "skips: [{reason: r, expect: fail, tests: [//qa:s]}]"}
-EXPECT_B_TO_FAIL = {"ci/lab.yaml": "skips: [{reason: r, expect: fail, tests: ['*test_b']}]", "test_b.py": FAILS}
+EXPECT_B_TO_FAIL = {
+    "ci/lab.yaml": "skips: [{reason: r, expect: fail, tests: ['*test_b']}]",
+    "test_b.py": FAILS,
+}
 GOOD = "<testcase classname='A' name='a'/>"
 BAD = "<testcase classname='A' name='b'><failure message='lost'/></testcase>"
 
 SCENES = {
     "a folder beside a skipped file": (
-        {"ci/lab.yaml": "skips: [{reason: r, tests: [test_a.py]}]", "test_a.py": PASSES, "tests/test_b.py": FAILS},
+        {
+            "ci/lab.yaml": "skips: [{reason: r, tests: [test_a.py]}]",
+            "test_a.py": PASSES,
+            "tests/test_b.py": FAILS,
+        },
         [*ON_LAB, *PYTHON, "pytest", "test_a.py", "tests"],
         "assert False",
     ),
     "two files that pytest names alike": (
-        {"cfg/pytest.ini": "[pytest]\naddopts = --import-mode=importlib", "a/test_x.py": "import pytest; pytest.importorskip('nope')", "b/test_x.py": "import broken", "a/test_y.py": PASSES},
+        {
+            "cfg/pytest.ini": "[pytest]\naddopts = --import-mode=importlib",
+            "a/test_x.py": "import pytest; pytest.importorskip('nope')",
+            "b/test_x.py": "import broken",
+            "a/test_y.py": PASSES,
+        },
         [*PYTHON, "pytest", "-c", "cfg/pytest.ini", "a", "b"],
         "broken",
     ),
@@ -47,13 +59,23 @@ SCENES = {
         "at exit",
     ),
     "a retry that drops the failed case": (
-        {"first": f"<testsuite>{GOOD}{BAD}</testsuite>", "second": f"<testsuite>{GOOD}</testsuite>"},
+        {
+            "first": f"<testsuite>{GOOD}{BAD}</testsuite>",
+            "second": f"<testsuite>{GOOD}</testsuite>",
+        },
         ["--retries=1", "--junit=r.xml", "--", "sh", "-c", "cp first r.xml; cp second first"],
         "lost",
     ),
     "a retry that skips itself": (
         {},
-        ["--retries=1", "--skip-pattern=no device", "--", "sh", "-c", "test -e once && echo no device; touch once; exit 1"],
+        [
+            "--retries=1",
+            "--skip-pattern=no device",
+            "--",
+            "sh",
+            "-c",
+            "test -e once && echo no device; touch once; exit 1",
+        ],
         "code 1",
     ),
     "a hang after the expected error": (
@@ -103,7 +125,15 @@ def test_calls_that_share_a_folder_keep_their_own_reports(tmp_path):
 @pytest.mark.parametrize(("options", "outcome"), [((), "error"), (ON_LAB, "platform-skip")])
 def test_a_crash_on_import_costs_only_its_own_folder_or_file(options, outcome, tmp_path):
     crashes = "import os; os.abort()"
-    write(tmp_path, {"ci/lab.yaml": "skips: [{reason: r, tests: [t/z, crashes.py]}]", "t/a/test_u.py": UNITTEST, "t/z/conftest.py": crashes, "crashes.py": crashes})
+    write(
+        tmp_path,
+        {
+            "ci/lab.yaml": "skips: [{reason: r, tests: [t/z, crashes.py]}]",
+            "t/a/test_u.py": UNITTEST,
+            "t/z/conftest.py": crashes,
+            "crashes.py": crashes,
+        },
+    )
     for words in (("pytest", "t"), ("unittest", "crashes.T", "t.a.test_u.T")):
         run = run_step(tmp_path, *options, *PYTHON, *words)
         assert [case.outcome for case in run.cases] == [outcome, "passed"], run.log

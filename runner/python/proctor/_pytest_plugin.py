@@ -118,10 +118,14 @@ class _Reporter:
     def pytest_make_collect_report(
         self, collector: pytest.Collector
     ) -> pytest.CollectReport | None:
-        if isinstance(collector, _FOLDER) and collector.session.isinitpath(collector.path, with_parents=True):
+        if isinstance(collector, _FOLDER) and collector.session.isinitpath(
+            collector.path, with_parents=True
+        ):
             # Leaving it out would make pytest refuse the arguments below it.
             self._worker.should_import("")
-        elif isinstance(collector, (pytest.File, _FOLDER)) and not self._worker.should_import(*self._ids(collector)):
+        elif isinstance(collector, (pytest.File, _FOLDER)) and not self._worker.should_import(
+            *self._ids(collector)
+        ):
             return pytest.CollectReport(collector.nodeid, "passed", None, [])
         return None
 

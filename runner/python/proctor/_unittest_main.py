@@ -71,7 +71,11 @@ class _Loader(unittest.TestLoader):
         result = Result()
         try:
             module = self._import_file(os.path.abspath(name))
-            return super().loadTestsFromName(member, module) if member else self.loadTestsFromModule(module)
+            return (
+                super().loadTestsFromName(member, module)
+                if member
+                else self.loadTestsFromModule(module)
+            )
         except unittest.SkipTest as skip:
             result.add("skipped", "", str(skip), "")
         except (Exception, SystemExit) as error:
