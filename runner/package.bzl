@@ -29,7 +29,11 @@ _LAYERS = [
 ]
 
 def layer_visibility():
-    """Returns the packages that may use the current one: those in later rows, and the tests."""
+    """Returns the packages that may use the current one: those in later rows, and the tests.
+
+    Returns:
+      A list for `visibility`.
+    """
     package = native.package_name().split("/")[1]
     row = [index for index, layer in enumerate(_LAYERS) if package in layer][0]
     users = [name for layer in _LAYERS[row + 1:] for name in layer] + [package]

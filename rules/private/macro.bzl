@@ -15,6 +15,9 @@ def step_arguments(name, arguments):
     Args:
       name: The step's name.
       arguments: Its other arguments.
+
+    Returns:
+      A dict for the rule.
     """
     attributes = {key: value for key, value in arguments.items() if value != None}
     attributes["name"] = name

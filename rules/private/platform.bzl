@@ -53,6 +53,9 @@ def platform_slice(ctx, spec):
     Args:
       ctx: The step's context.
       spec: The step's spec file.
+
+    Returns:
+      A JSON file.
     """
     platform = ctx.attr._platform[SelectedPlatformInfo]
     if platform.is_none:

@@ -20,6 +20,9 @@ def inherited_variables(words, env, inherit_env):
       words: All its expanded words, but for those of `env`.
       env: Its `env`. A variable that it has set by then is not the caller's.
       inherit_env: Its `inherit_env`.
+
+    Returns:
+      A sorted list.
     """
     names = _STANDARD + inherit_env
     assigned = []
@@ -37,6 +40,9 @@ def rootpaths(ctx, words, targets):
       ctx: The step's context.
       words: All its expanded words.
       targets: The targets that they may name.
+
+    Returns:
+      A dict.
     """
     paths = {}
     for word in words:

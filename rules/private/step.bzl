@@ -37,6 +37,9 @@ def describe_step(ctx, framework, fields, inputs = []):
       framework: `pytest`, `unittest`, `gtest`, `command`, or `tool` for one of our own commands.
       fields: The spec's fields that are particular to the rule; see runner/spec/step_spec.h.
       inputs: Targets that it needs at run time, beside `data`.
+
+    Returns:
+      A list for the rule to return.
     """
     if framework in ("command", "tool") and ctx.attr.shard_count > 1:
         fail("`shard_count` splits cases, and this step runs whole; make several steps")

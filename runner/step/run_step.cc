@@ -34,8 +34,8 @@ class StepRun {
                      Supervisor::Create(step_.settings.log_copy, step_.settings.deadline));
     ASSIGN_OR_RETURN(judge_, Judge::Create(step_, ""));
     if (IsSkippedWhole()) return absl::OkStatus();
-    ASSIGN_OR_RETURN(TempFolder scratch, TempFolder::Create(step_.settings.scratch_parent));
-    RETURN_IF_ERROR(ApplyPlatform(scratch_.emplace(std::move(scratch)).path()));
+    RETURN_IF_ERROR(CreateScratch());
+    RETURN_IF_ERROR(ApplyPlatform(scratch_));
     RETURN_IF_ERROR(TakeDevices());
     if (!grant_.skip_reason.empty()) {
       supervisor_->Say(Cat("[SKIP] ", spec_.label, ": ", grant_.skip_reason));
@@ -112,6 +112,18 @@ class StepRun {
     return true;
   }
 
+  // Bazel clears its own temporary folder, and removing folders is half the cost of an empty step.
+  absl::Status CreateScratch() {
+    if (step_.settings.scratch_parent.empty()) {
+      ASSIGN_OR_RETURN(TempFolder folder, TempFolder::Create());
+      scratch_ = own_scratch_.emplace(std::move(folder)).path();
+    } else {
+      scratch_ = fs::absolute(step_.settings.scratch_parent /
+                              Cat("proctor.", absl::ToUnixMicros(absl::Now())));
+    }
+    return CreateFolder(scratch_);
+  }
+
   absl::Status ApplyPlatform(const fs::path& scratch) {
     Environment& environment = variables_.environment();
     // Those of a step that runs us in turn.
@@ -172,7 +184,7 @@ class StepRun {
 
   absl::Status Execute() {
     ASSIGN_OR_RETURN(Invocation invocation,
-                     BuildInvocation(step_, scratch_->path(), variables_, *supervisor_));
+                     BuildInvocation(step_, scratch_, variables_, *supervisor_));
     for (const std::string& line : spec_.setup) {
       ASSIGN_OR_RETURN(const std::vector<std::string> words,
                        variables_.ExpandLine(line, variables_.InStep("setup")));
@@ -210,7 +222,8 @@ class StepRun {
   StepVariables variables_;
   std::unique_ptr<Supervisor> supervisor_;
   std::unique_ptr<Judge> judge_;
-  std::optional<TempFolder> scratch_;
+  fs::path scratch_;
+  std::optional<TempFolder> own_scratch_;
   Grant grant_;
 };
 

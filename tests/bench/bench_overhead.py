@@ -26,6 +26,8 @@ class Contender:
 
     def seconds(self, cases: int = 4000) -> float:
         environment = {**self.environment, "CASES": str(cases)}
+        # As Bazel does before it starts a test.
+        (self.folder / "test.xml").unlink(missing_ok=True)
         began = time.perf_counter()
         subprocess.run(
             self.words, cwd=self.folder, env=environment, stdout=subprocess.PIPE, check=True

@@ -282,15 +282,14 @@ def test_an_interrupted_run_writes_what_it_has(workspace):
         {
             "stop/BUILD": """
                 command_test(name = "quick", command = ["true"])
-                command_test(name = "long", command = ["sh", "-c", "echo begun; sleep 200"])
+                command_test(name = "long", command = ["sleep", "200"])
             """
         }
     )
-    assert workspace.test("//stop:quick").code == 0
-    words = [PROCTOR, "test", "//stop:all", "--", "--test_output=streamed"]
+    words = [PROCTOR, "test", "//stop:all", "--", "--test_output=all", "--local_test_jobs=2"]
     options = {"cwd": workspace.path, "env": environment(), "stdout": subprocess.PIPE}
     with subprocess.Popen(words, **options) as process:
-        assert b"begun\n" in process.stdout
+        assert any(b"[DONE] //stop:quick" in line for line in process.stdout)
         process.terminate()
         process.communicate(timeout=100)
     cases = read_cases(workspace.path / "proctor-out/junit.xml")

@@ -67,7 +67,7 @@ class _Loader(unittest.TestLoader):
         if not os.path.isfile(name):
             return super().loadTestsFromName(name, module)
         if not self._worker.should_import(_file_id(name)):
-            return self.suiteClass()
+            return unittest.TestSuite()
         result = Result()
         try:
             module = self._import_file(os.path.abspath(name))
@@ -82,7 +82,7 @@ class _Loader(unittest.TestLoader):
             traceback.print_exc()
             _add_exception(result, "error", error, traceback.format_exc())
         self._worker.collection_result(result, _file_id(name))
-        return self.suiteClass()
+        return unittest.TestSuite()
 
     def _find_test_path(self, full_path: str, pattern: str, *rest: Any, **options: Any) -> Any:
         matches = self._match_path(os.path.basename(full_path), full_path, pattern)
@@ -108,7 +108,7 @@ class _Loader(unittest.TestLoader):
 
 
 def _leads_to(name: str, path: str) -> bool:
-    """Whether importing `name` gives this file: a folder called `test` is hidden by Python's own."""
+    """Whether importing `name` gives this file: Python's own `test` hides a folder so named."""
     try:
         spec = find_spec(name)
     except ModuleNotFoundError as error:
@@ -156,7 +156,7 @@ class _Reporter(unittest.TextTestResult):
 
 
 def _run_cases(worker: Worker, cases: list[tuple[int, Any]], reporter: Any) -> None:
-    """As TestSuite.run, but a class's or module's fixtures count as part of its first and last case."""
+    """As TestSuite.run, but a class's or module's fixtures count for its first and last case."""
     fixtures: Any = unittest.TestSuite()
     set_up = Result()
     for (index, case), (_, following) in zip(cases, [*cases[1:], (0, None)]):
@@ -184,7 +184,7 @@ def _run_cases(worker: Worker, cases: list[tuple[int, Any]], reporter: Any) -> N
 
 
 class _Runner(unittest.TextTestRunner):
-    resultclass = _Reporter
+    resultclass: Any = _Reporter
     worker: Worker
 
     def run(self, test: Any) -> Any:
