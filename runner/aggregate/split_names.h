@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <string>
+#include <tuple>
 #include <vector>
 
 namespace proctor {
@@ -11,7 +12,11 @@ struct SplitPart {
   std::string platform;
   std::string label;
   std::string source_file;  // Where there is no label.
-  auto operator<=>(const SplitPart&) const = default;
+
+  bool operator<(const SplitPart& other) const {
+    return std::tie(platform, label, source_file) <
+           std::tie(other.platform, other.label, other.source_file);
+  }
 };
 
 // `<step name>.xml` for each part. Where names collide the package goes in front, then the

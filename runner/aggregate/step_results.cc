@@ -162,8 +162,8 @@ std::pair<Suites, const LoggedAttempt*> ReadShard(const LoggedStep& step,
   std::vector<std::span<const LoggedAttempt>> runs;
   ForEachStretch(attempts, &LoggedAttempt::run, [&](auto run) { runs.push_back(run); });
   // A run that passed has all the cases, so the others are folded into it.
-  std::ranges::stable_partition(runs,
-                                [](auto run) { return run.back().status == StepStatus::kPassed; });
+  std::stable_partition(runs.begin(), runs.end(),
+                        [](auto run) { return run.back().status == StepStatus::kPassed; });
   Suites suites = ReadRun(step, runs.front(), defaults);
   const LoggedAttempt* telling = &runs.front().back();
   // With --runs_per_test_detects_flakes, Bazel passes a step if one of its runs passed.

@@ -12,6 +12,8 @@ namespace {
 
 constexpr size_t kNameLimit = 256 << 10;
 
+std::string_view OrUnnamed(std::string_view name) { return name.empty() ? "(unnamed)" : name; }
+
 uint64_t HashOfBytes(std::string_view bytes) {
   return absl::Hash<absl::string_view>()(AbslView(bytes));
 }
@@ -40,8 +42,7 @@ void SuiteXml::Write(const Suite& suite, const TextLimits& limits, const Renamin
   keys_.reserve(suite.cases.size());
   uses_.assign(std::bit_ceil(suite.cases.size() * 3 + 1), {});
   WriteHead(suite, renaming.suffix);
-  const std::string_view suite_name =
-      suite.name.empty() ? "(unnamed)" : std::string_view(suite.name);
+  const std::string_view suite_name = OrUnnamed(suite.name);
   for (const Case& result : suite.cases) {
     const bool renamed = !renaming.cases.empty() && renaming.cases[keys_.size()];
     // Under --pyargs pytest leaves it empty, and a dashboard's history goes by pytest's names.
@@ -49,8 +50,7 @@ void SuiteXml::Write(const Suite& suite, const TextLimits& limits, const Renamin
         !result.classname.empty() ||
         (suite.step.framework == "pytest" && result.id.find("::") != std::string::npos);
     WriteNames(keeps_classname ? result.classname : suite_name,
-               renamed ? renaming.suffix : std::string_view(),
-               result.name.empty() ? "(unnamed)" : std::string_view(result.name));
+               renamed ? renaming.suffix : std::string_view(), OrUnnamed(result.name));
     WriteCaseBody(result);
   }
   WriteOutput("system-out", suite.output);
@@ -60,7 +60,7 @@ void SuiteXml::Write(const Suite& suite, const TextLimits& limits, const Renamin
 
 void SuiteXml::WriteHead(const Suite& suite, std::string_view class_suffix) {
   out_.AppendMarkup("<testsuite");
-  WriteAttribute("name", suite.name.empty() ? "(unnamed)" : suite.name);
+  WriteAttribute("name", OrUnnamed(suite.name));
   out_.AppendMarkup(CountAttributes(totals_));
   WriteAttribute("skipped", Cat(totals_.skipped()));
   WriteAttribute("time", FormatSeconds(suite.seconds));

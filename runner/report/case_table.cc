@@ -95,7 +95,7 @@ size_t CaseTable::RowFor(Run& run, const Column& column, const StepFacts& step,
                                     rows_.size());
   }
   if (entry.second) {
-    const size_t last_colons = std::string_view(title).substr(0, title.find('[')).rfind("::");
+    const size_t last_colons = title.rfind("::", title.find('['));
     const size_t cut = last_colons == title.npos ? 0 : last_colons + 2;
     rows_.push_back({names_.Number(step.label), names_.Number(title.substr(0, cut)),
                      title.substr(cut), has_id});
