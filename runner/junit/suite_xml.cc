@@ -91,7 +91,7 @@ uint32_t SuiteXml::CountUse(uint64_t key) {
 void SuiteXml::WriteNames(std::string_view classname, std::string_view suffix,
                           std::string_view name) {
   out_.AppendMarkup("<testcase classname=\"");
-  if (classname == last_class_.text) {
+  if (!classname.empty() && classname == last_class_.text) {
     out_.AppendCopy(last_class_.start, last_class_.size);
   } else {
     const size_t start = out_.size();
