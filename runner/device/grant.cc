@@ -1,5 +1,7 @@
 #include "runner/device/grant.h"
 
+#include <sched.h>
+
 #include <algorithm>
 #include <cstdio>
 #include <set>
@@ -166,9 +168,22 @@ void DescribeDevices(const std::vector<Device>& devices, Grant& grant) {
   if (!grant.arch.empty()) grant.variables["PROCTOR_DEVICE_ARCH"] = grant.arch;
 }
 
+// Each of the steps that share devices would start a spinning OpenMP thread for every core.
+void ShareCores(const Claim& claim, size_t pool_size, const Environment& environment,
+                Grant& grant) {
+  cpu_set_t cores;
+  if (claim.slots == 1 || claim.devices.empty() || environment.contains("OMP_NUM_THREADS") ||
+      sched_getaffinity(0, sizeof cores, &cores) != 0) {
+    return;
+  }
+  grant.variables["OMP_NUM_THREADS"] =
+      Cat(std::max<size_t>(1, CPU_COUNT(&cores) / (pool_size * claim.slots)));
+}
+
 void HandOver(Pool pool, const Environment& environment, Grant& grant) {
   const Claim& claim = grant.lease->claim();
   grant.variables["MASTER_PORT"] = Cat(claim.port);
+  ShareCores(claim, pool.devices.size(), environment, grant);
   std::erase_if(pool.devices, [&](const Device& device) {
     return std::ranges::count(claim.devices, device.key, &Candidate::key) == 0;
   });

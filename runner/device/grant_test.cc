@@ -88,6 +88,15 @@ TEST_F(Acquire, SetsAnAscendingMaskAndAPortOfItsOwn) {
   EXPECT_NE(first.variables["MASTER_PORT"], second.variables["MASTER_PORT"]);
 }
 
+TEST_F(Acquire, StepsThatShareDevicesShareTheCores) {
+  EXPECT_FALSE(Try({.devices = "1"})->variables.contains("OMP_NUM_THREADS"));
+  settings_.slots_per_device = 1000;
+  EXPECT_EQ(Try({.devices = "1"})->variables["OMP_NUM_THREADS"], "1");
+  EXPECT_FALSE(Try({.exclusive = true})->variables.contains("OMP_NUM_THREADS"));
+  environment_["OMP_NUM_THREADS"] = "7";
+  EXPECT_FALSE(Try({.devices = "1"})->variables.contains("OMP_NUM_THREADS"));
+}
+
 TEST_F(Acquire, AStepWithNoDevicesKeepsTheCallersMask) {
   EXPECT_TRUE(Try({})->variables.empty());
   EXPECT_TRUE(fs::is_empty(folder_.path()));

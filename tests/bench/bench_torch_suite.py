@@ -33,23 +33,24 @@ def main() -> None:
         jobs = write_workspace(folder, "vendor: nvidia\nslots_per_device: 8\n", steps)
         for file in FILES:
             shutil.copy(Path(__file__).with_name("torch_cases.py"), folder / file)
-        ours, xdist = [], []
+        runs = {}
         try:
-            timed(bazel, "test", *jobs, "//...", cwd=folder)
-            for _ in range(ROUNDS):
-                xdist.append(timed(*pytest, "-n", "8", *FILES, cwd=folder))
-                ours.append(timed(bazel, "test", *jobs, "//...", cwd=folder))
+            # The first run starts the server.
+            ours = [timed(bazel, "test", *jobs, "//...", cwd=folder) for _ in range(1 + ROUNDS)]
+            runs["bazel test"] = ours[1:]
         finally:
             timed(bazel, "clean", "--expunge", cwd=folder)
-        serial = [sum(timed(*pytest, file, cwd=folder) for file in FILES)]
-    for contender, runs in {
-        "serial script": serial,
-        "pytest -n 8": xdist,
-        "bazel test": ours,
-    }.items():
-        median = statistics.median(runs)
-        each = ", ".join(f"{seconds:.1f}" for seconds in runs)
-        print(f"{contender:15}{median:6.1f} s{serial[0] / median:6.2f} x the serial speed ({each})")
+        xdist = [*pytest, "-n", "8", *FILES]
+        share = str(max(1, len(os.sched_getaffinity(0)) // len(FILES)))
+        runs["pytest -n 8"] = [timed(*xdist, cwd=folder)]
+        runs[f"the same, OMP_NUM_THREADS={share}"] = [
+            timed(*xdist, cwd=folder, env={**os.environ, "OMP_NUM_THREADS": share})
+        ]
+        serial = sum(timed(*pytest, file, cwd=folder) for file in FILES)
+    for contender, times in {**runs, "serial script": [serial]}.items():
+        median = statistics.median(times)
+        each = ", ".join(f"{seconds:.1f}" for seconds in times)
+        print(f"{contender:30}{median:6.1f} s{serial / median:6.2f} x the serial speed ({each})")
 
 
 if __name__ == "__main__":
