@@ -7,7 +7,7 @@ import shutil
 import pytest
 from generated_repository import generate, git
 from outside import Workspace
-from product import proctor
+from product import ROOT, proctor
 
 
 @pytest.fixture(scope="module")
@@ -135,6 +135,23 @@ def test_proctor_test_runs_the_selection_and_lists_the_rest(project):
     result = project.test(*options)
     assert (result.code, result.cases, len(left_out())) == (0, [], 3), result.log
     assert "nothing to run" in result.log and (project.path / "proctor-out/junit.xml").exists()
+
+
+def test_the_operator_example_selects_by_operator(workspace):
+    left_behind = shutil.ignore_patterns("bazel-*", "proctor-out", "WORKSPACE")
+    example = ROOT / "examples/operator_library"
+    shutil.copytree(example, workspace.path, ignore=left_behind, dirs_exist_ok=True)
+    git(workspace.path, "init", "-q")
+    git(workspace.path, "add", "-A")
+    git(workspace.path, "commit", "-qm", "Start")
+    header = workspace.path / "native/params.h"
+    header.write_text(header.read_text().replace("int device_count", "long device_count"))
+    assert select(workspace, "--changed-since=HEAD") == [
+        "//:distributed",
+        "//:kernels",
+        "//:layers",
+    ]
+    assert select_listed(workspace, "native/add/kernel.h") == ["//:csv_add", "//:kernels"]
 
 
 def test_each_kernel_change_is_a_case_until_it_is_accepted(workspace):
