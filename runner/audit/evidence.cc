@@ -187,7 +187,8 @@ absl::StatusOr<std::vector<fs::path>> ReportFilesAt(const fs::path& path) {
 
 std::span<const Observation> Evidence::StartingWith(std::string_view prefix) const {
   const auto head = [&](const Observation& one) { return one.id.substr(0, prefix.size()); };
-  return std::ranges::equal_range(cases, prefix, {}, head);
+  const auto first = std::ranges::lower_bound(cases, prefix, {}, head);
+  return {first, std::ranges::upper_bound(first, cases.end(), prefix, {}, head)};
 }
 
 bool Evidence::IsGroup(const Observation& one) const {

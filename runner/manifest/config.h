@@ -17,6 +17,7 @@ struct KernelConfig {
   // In lower case.
   std::string place;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): it takes the compiler's own `< 0` for a pointer.
   auto operator<=>(const KernelConfig&) const = default;
 };
 
