@@ -65,7 +65,6 @@ def test_three_skipped_files_shrink_to_the_broken_cases(numpy_suite):
     assert first.returncode == 1 and first.stdout.count(": too wide: ") == 3, first.stderr
     assert f"skips hide {len(hidden)} passing cases" in first.stdout
 
-    print(len(broken), "broken;", first.stdout)
     assert audit("--fix").returncode == 0
     assert "# yet" in (numpy_suite.path / "ci/ascend.yaml").read_text()
     fixed = numpy_suite.test("--platform=ascend", *steps)
