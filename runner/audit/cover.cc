@@ -52,7 +52,7 @@ class GreedyCover {
 
     // Of two that gain the same, the one with fewer stars, and then the more specific.
     auto Rank() const {
-      return std::tuple(gain, -std::ranges::count(text, '*'), text.size(), std::string_view(text));
+      return std::tuple(gain, -std::ranges::count(text, '*'), text.size(), std::string_view{text});
     }
   };
 
@@ -78,7 +78,7 @@ class GreedyCover {
     if (!IsWritablePattern(pattern)) return std::nullopt;
     // Few ids have the pattern's last fixed stretch, and looking for it costs far less.
     const std::string_view rest =
-        std::string_view(pattern).substr(0, pattern.find_last_not_of("*]") + 1);
+        std::string_view{pattern}.substr(0, pattern.find_last_not_of("*]") + 1);
     const std::string_view stretch = rest.substr(rest.find_last_of("*?") + 1);
     return WantedMatches(FixedPrefix(pattern), [&](std::string_view id) {
       return id.rfind(stretch) != id.npos && IdMatches(pattern, id);

@@ -28,7 +28,7 @@ void MatchThroughIndex(std::span<const size_t> chosen, const Evidence& evidence,
     for (size_t i = first; i < end; ++i) {
       const Observation& one = evidence.cases[i];
       if (by_alias && one.alias == 0) continue;
-      const std::string_view id = by_alias ? std::string_view(evidence.texts[one.alias]) : one.id;
+      const std::string_view id = by_alias ? std::string_view{evidence.texts[one.alias]} : one.id;
       for (const SkipMatch& hit : matcher.All(evidence.LabelOf(one), id)) {
         hits.emplace_back(hit.pattern->where.line, i);
       }

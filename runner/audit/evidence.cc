@@ -46,15 +46,15 @@ Observation Observe(const Case& result) {
 std::string AliasOf(const Case& result) {
   const size_t file_end = result.id.find(".py::");
   if (file_end == std::string::npos) return "";
-  const std::string_view file = std::string_view(result.id).substr(0, file_end);
+  const std::string_view file = std::string_view{result.id}.substr(0, file_end);
   const auto dotted = [](char letter) { return letter == '/' ? '.' : letter; };
-  if (std::ranges::equal(file, std::string_view(result.classname).substr(0, file_end), {},
+  if (std::ranges::equal(file, std::string_view{result.classname}.substr(0, file_end), {},
                          dotted)) {
     return "";
   }
   for (size_t slash = 0; (slash = file.find('/', slash)) != file.npos;) {
     const std::string_view tail = file.substr(++slash);
-    const std::string_view module = std::string_view(result.classname).substr(0, tail.size());
+    const std::string_view module = std::string_view{result.classname}.substr(0, tail.size());
     if (std::ranges::equal(tail, module, {}, dotted)) return result.id.substr(slash);
   }
   return "";

@@ -179,7 +179,7 @@ void StepGraph::AddSettingsLabel(std::string_view written, std::string_view pack
     }
     return;
   }
-  if (!Contains(label, ":")) Append(label, ":", std::string(label.substr(label.rfind('/') + 1)));
+  if (!Contains(label, ":")) Append(label, ":", label.substr(label.rfind('/') + 1));
   if (label.ends_with(".bzl") || label.ends_with("MODULE.bazel")) {
     AddSettingsFile(PathOfLabel(label));
   } else {
