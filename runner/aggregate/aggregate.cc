@@ -123,6 +123,24 @@ class Aggregation {
     for (const LoggedProblem& problem : log_.problems) AddSuite(SuiteOfProblem(problem));
   }
 
+  // What `proctor test` left beside another tool's files is a result, not a stale copy of them.
+  absl::Status RefuseToLoseResults() const {
+    if (out_.merged_in_place()) return absl::OkStatus();
+    for (const std::string& name : inputs_.ignored_outputs) {
+      if (std::ranges::count(inputs_.reports, name, &ReportFile::output_name) > 0) continue;
+      return Error((out_.path() / name).string(),
+                   " holds results of another run, which would be lost; choose another --out to "
+                   "merge them too, or delete it");
+    }
+    return absl::OkStatus();
+  }
+
+  bool ReplacedAnInput() const {
+    return reads_own_output_ || std::ranges::any_of(inputs_.reports, [&](const ReportFile& report) {
+             return out_.WroteNow(report.output_name);
+           });
+  }
+
   absl::Status FindSources() {
     ASSIGN_OR_RETURN(inputs_, FindInputs(options_.inputs, out_));
     std::vector<fs::path> logs = options_.event_logs;
@@ -134,6 +152,7 @@ class Aggregation {
       }
       return Error("there is no input: ", inputs_.empty_folders[0].string(), " has no .xml file");
     }
+    RETURN_IF_ERROR(RefuseToLoseResults());
     AddEventLogs(logs);
     for (const ReportFile& report : inputs_.reports) RETURN_IF_ERROR(AddFile(report));
     for (const fs::path& folder : inputs_.empty_folders) {
@@ -174,7 +193,10 @@ class Aggregation {
         sources_, {&builder, junit ? &*junit : nullptr, table_ ? &*table_ : nullptr}, progress_));
     Digest digest = std::move(builder).Finish();
     digest.left_out = options_.left_out;
-    if (junit) RETURN_IF_ERROR(junit->Finish(out_, digest.warnings));
+    if (junit) {
+      RETURN_IF_ERROR(junit->Finish(out_, digest.warnings));
+      out_.set_merged_in_place(inputs_.searched_out && !ReplacedAnInput());
+    }
     for (const LoggedStep& step : log_.steps) {
       progress_.Update([&] { return Cat("Collecting the logs of ", FirstLine(step.label, 50)); });
       std::ranges::move(CollectLogs(step, out_), std::back_inserter(digest.warnings));

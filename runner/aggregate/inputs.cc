@@ -101,8 +101,12 @@ absl::StatusOr<Inputs> FindInputs(std::span<const fs::path> paths, const OutputF
     const auto is_output = [&](const std::string& file) {
       return out.WroteEarlier(name_in_out(real(file)));
     };
+    inputs.searched_out |= real_out.starts_with(real_folder);
     // A folder that only contains `out` must not pass on the strength of an earlier run.
     if (real_folder != real_out || !std::ranges::all_of(files, is_output)) {
+      for (const std::string& file : files) {
+        if (is_output(file)) inputs.ignored_outputs.push_back(name_in_out(real(file)));
+      }
       if (std::erase_if(files, is_output) > 0 && files.empty())
         inputs.empty_folders.push_back(path);
     }

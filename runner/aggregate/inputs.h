@@ -19,6 +19,8 @@ struct Inputs {
   std::vector<ReportFile> reports;  // Each once, and a folder's in order of name.
   std::vector<fs::path> event_logs;
   std::vector<fs::path> empty_folders;
+  bool searched_out = false;                 // A folder is the output folder, or contains it.
+  std::vector<std::string> ignored_outputs;  // By their names in the output folder.
 };
 
 // Searches folders for *.xml. Leaves out what is no result of its own there: collected logs,

@@ -8,6 +8,11 @@
 #include "runner/base/status.h"
 
 namespace proctor {
+namespace {
+
+constexpr std::string_view kInPlaceMark = "merged-in-place";
+
+}  // namespace
 
 bool StaysInside(const fs::path& name) {
   return !name.empty() && name.is_relative() &&
@@ -17,6 +22,7 @@ bool StaysInside(const fs::path& name) {
 OutputFolder::OutputFolder(const fs::path& path) : path_(path) {
   const std::string list = ReadFile(path / kListName).value_or("");
   for (const std::string_view line : Split(list, '\n')) {
+    merged_in_place_ |= line == kInPlaceMark;
     const size_t space = line.find(' ');
     if (space == line.npos || !StaysInside(line.substr(space + 1))) continue;
     earlier_stamps_.emplace(line.substr(space + 1), line.substr(0, space));
@@ -52,7 +58,7 @@ absl::Status OutputFolder::Finish(const std::function<bool(const std::string&)>&
       folder = folder.parent_path();
     }
   }
-  std::string list;
+  std::string list = merged_in_place_ ? Cat(kInPlaceMark, "\n") : "";
   for (const std::string& name : written_) Append(list, StampOf(name), " ", name, "\n");
   return WriteFile(path_ / kListName, list);
 }

@@ -23,6 +23,13 @@ class OutputFolder {
   // Whether an earlier run wrote the file, and nobody has changed it since.
   bool WroteEarlier(const std::string& name) const;
 
+  bool WroteNow(const std::string& name) const { return written_.contains(name); }
+
+  // Whether our JUnit files come from a search that took in this folder, and replaced none of its
+  // inputs. Only then can another such search leave them out and lose nothing.
+  bool merged_in_place() const { return merged_in_place_; }
+  void set_merged_in_place(bool value) { merged_in_place_ = value; }
+
   absl::Status Write(const std::string& name, std::string_view contents);
   // For a file that the caller wrote.
   void Record(const std::string& name) { written_.insert(name); }
@@ -35,6 +42,7 @@ class OutputFolder {
   fs::path path_;
   std::map<std::string, std::string> earlier_stamps_;
   std::set<std::string> written_;
+  bool merged_in_place_ = false;
 };
 
 // Whether `name`, joined to a folder, stays inside it.

@@ -219,6 +219,27 @@ def test_a_folder_can_be_both_input_and_output(tmp_path):
     assert "would be overwritten" in proctor("report", "--out", "e", "e").stderr
 
 
+@pytest.mark.parametrize("folder", ["d", "."])
+def test_another_runs_results_in_the_output_folder_are_not_lost(tmp_path, folder):
+    red = write(tmp_path / "red.xml", suite([case("t", failure("wrong"))]))
+    proctor("report", "--out", "d", red)
+    red.unlink()
+    write(tmp_path / "d/green.xml", suite([case("u")]))
+    refused = proctor("report", "--out", "d", folder)
+    assert refused.returncode == 2
+    assert "would be lost" in refused.stderr
+    assert proctor("report", "--out", "all", folder).returncode == 1
+    assert counts(tmp_path / "all/junit.xml") == [2, 1, 0, 0]
+
+
+def test_a_copied_report_that_a_merge_replaced_is_not_lost(tmp_path, out):
+    proctor("report", write(tmp_path / "red.xml", suite([case("t", failure("wrong"))])))
+    write(tmp_path / "d/green.xml", suite([case("u")]))
+    (tmp_path / "d/junit.xml").write_bytes((out / "junit.xml").read_bytes())
+    assert [proctor("report", "--out", "d", "d").returncode for _ in range(2)] == [1, 2]
+    assert counts(tmp_path / "d/junit.xml") == [2, 1, 0, 0]
+
+
 def test_output_is_cut_before_failures_to_fit_a_dashboard(tmp_path, out):
     loud = failure("m", "f" * 20_000) + f"<system-out>first{'x' * 400_000}last</system-out>"
     write(tmp_path / "r.xml", suite([case(f"t{i}", loud) for i in range(100)]))
