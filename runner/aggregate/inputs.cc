@@ -87,6 +87,11 @@ absl::StatusOr<Inputs> FindInputs(std::span<const fs::path> paths, const OutputF
     const fs::path& path = input.path;
     if (std::error_code ignored; !fs::is_directory(path, ignored)) {
       if (HasNearItsStart(path, R"({"id":{")")) {
+        // Logs are merged by label, so one platform's pass would replace another's failure.
+        if (!input.platform.empty()) {
+          return Error(given.string(), ": an event log takes no NAME=; report each log with ",
+                       "--platform NAME and its own --out, then merge those folders");
+        }
         inputs.event_logs.push_back(path);
       } else {
         add(path, RealPath(path), input.platform);

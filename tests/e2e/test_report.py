@@ -348,6 +348,13 @@ def test_other_tools_files_can_be_given_platforms(tmp_path, out):
     assert names(out / "junit.xml") == [("pkg.Test", "t"), ("pkg.Test [metax]", "t")]
 
 
+def test_an_event_log_cannot_be_given_a_platform(tmp_path):
+    (tmp_path / "events.json").write_text('{"id":{"started":{}}}\n')
+    result = proctor("report", "nvidia=events.json")
+    assert result.returncode == 2
+    assert "--platform NAME" in result.stderr
+
+
 def test_the_json_follows_its_schema(tmp_path, out):
     write(tmp_path / "old.xml", suite([case("gone")], platform="rocm"))
     proctor("report", "--baseline", "old.xml", write_fleet(tmp_path / "in", 3, 300))
