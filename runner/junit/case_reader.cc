@@ -19,6 +19,8 @@ Outcome OutcomeOfStatus(std::string_view raw) {
       {"pending", Outcome::kSkipped}, {"fail", Outcome::kFailed},
       {"failed", Outcome::kFailed},   {"failure", Outcome::kFailed},
       {"error", Outcome::kError},     {"errored", Outcome::kError},
+      {"timeout", Outcome::kError},   {"timedout", Outcome::kError},
+      {"aborted", Outcome::kError},   {"crashed", Outcome::kError},
   };
   const std::string status = Lower(Trim(raw));
   for (const auto& [word, outcome] : kStatuses) {
@@ -89,6 +91,10 @@ void ReadCaseChild(XmlScanner& xml, Case& result) {
     result.earlier_attempts.push_back(ReadAttempt(xml));
   } else if (name == "properties") {
     ReadCaseProperties(xml, result.output);
+  } else if (name == "testcase") {
+    Case inner;
+    ReadCase(xml, inner);
+    if (IsRed(inner.outcome)) AddResult(result, inner.outcome, std::move(inner.detail));
   } else {
     xml.Leave();
   }
@@ -126,7 +132,9 @@ void ReadCase(XmlScanner& xml, Case& result) {
     }
   }
   while (xml.EnterChild()) ReadCaseChild(xml, result);
-  if (result.outcome != Outcome::kPassed) {
+  if (IsRed(by_status) && IsSkip(result.outcome)) {
+    AddResult(result, by_status, {.message = Cat("status: ", Trim(status))});
+  } else if (result.outcome != Outcome::kPassed) {
     TakeSkipRecord(result);
   } else if (by_status != Outcome::kPassed) {
     result.outcome = by_status;

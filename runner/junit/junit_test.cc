@@ -173,6 +173,18 @@ TEST(Reader, KnowsStatusAttributes) {
             "skipped skipped skipped failed passed");
 }
 
+TEST(Reader, ARedStatusIsNeverGreen) {
+  EXPECT_EQ(OutcomesIn("<testsuite><testcase status='timeout'/><testcase result='Aborted'/>"
+                       "<testcase status='failed'><skipped/></testcase></testsuite>"),
+            "error error failed");
+}
+
+TEST(Reader, ACaseInsideAnotherCanFailIt) {
+  EXPECT_EQ(OutcomesIn("<testsuite><testcase><testcase><failure/></testcase></testcase>"
+                       "<testcase><testcase><skipped/></testcase></testcase></testsuite>"),
+            "failed passed");
+}
+
 TEST(Reader, RerunsAreAttemptsAndNotFailures) {
   const std::vector<Case> cases = CasesIn(
       "<testsuite><testcase><flakyError type='t'> <stackTrace>s</stackTrace> </flakyError>"
