@@ -54,6 +54,7 @@ def test_nested_values_match_whatever_the_order_of_keys(check):
         ("[Pair(1.0, 2)]", "[Pair(1.0, 3)]", "result_gold[0].indices: 1 of 1"),
         ("[np.nan]", "[np.nan]", "NaN: 1 in the reference, 1 in the candidate"),
         ("['a']", "['b']", "result_gold[0]: the reference is 'a', the candidate 'b'"),
+        ("np.ma.array([1.0])", "np.ma.array([1.0], mask=True)", "result_gold.mask: 1 of 1"),
         ("[[1]]", "[1]", "the reference is a list of 1, the candidate a tensor"),
     ],
 )

@@ -76,6 +76,10 @@ class Snapshot:
             raise Unsupported(f"it contains itself, or is nested over {MAX_DEPTH} deep")
         if is_instance(value, "torch", "Tensor"):
             self._add_torch(path, value)
+        elif is_instance(value, "numpy.ma", "MaskedArray"):
+            mask = sys.modules["numpy.ma"].getmaskarray(value)
+            parts = [(".mask", mask), (".data", value.filled(0))]
+            self._add_group(path, "a masked array", parts, depth)
         elif is_instance(value, "numpy", "ndarray", "generic"):
             self._add_numpy(path, value, depth)
         elif isinstance(value, (int, float, complex)) and not isinstance(value, enum.Enum):
