@@ -17,6 +17,7 @@ std::vector<std::string> BazelTestWords(const BazelSuite& suite, const Environme
   const std::string bazel = ValueOf(caller, "BAZEL");
   std::vector<std::string> words = {
       bazel.empty() ? "bazel" : bazel, "test", "--build_tests_only",
+      "--nobuild_event_json_file_path_conversion",
       R"(--remote_download_regex=.*/(test\.(xml|log|outputs/.*)|attempt_[0-9]+\.(xml|log)))"};
   words.push_back(suite.fail_fast ? "--nokeep_going" : "--keep_going");
   words.push_back(suite.fail_fast ? "--notest_keep_going" : "--test_keep_going");

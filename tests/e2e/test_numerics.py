@@ -64,6 +64,19 @@ def test_a_mismatch_is_named_by_its_path(check, ref, gen, finding):
     assert finding in result.stderr
 
 
+def test_reads_dataclasses_and_other_libraries_arrays(run_files):
+    source = """
+@dataclasses.dataclass
+class Result:
+    loss: object
+class Foreign:
+    def __array__(self, dtype=None, copy=None):
+        return np.array([1, VALUE])
+result_gold = Result(Foreign())"""
+    result = run_files(source.replace("VALUE", "2"), source.replace("VALUE", "3"))
+    assert "MISMATCH  result_gold.loss: 1 of 2 elements" in result.stderr
+
+
 def test_tolerances_reach_into_containers(check):
     ref, gen = "Pair([np.ones(2)], 0)", "Pair([np.ones(2) + 1e-4], 0)"
     assert check(ref, gen).stdout == MATCH
