@@ -2,15 +2,17 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/ascii.h"
+#include "runner/base/text.h"
 #include "runner/select/tokens.h"
 
 namespace proctor {
 namespace {
 
-// A type's definition or an alias: the tokens from `first` to `last`.
+// A type's definition, or an alias, as which a constant counts: the tokens from `first` to `last`.
 struct Declaration {
   std::string_view name;
   size_t first = 0;
@@ -31,6 +33,30 @@ size_t Closing(const Tokens& tokens, size_t open, std::string_view closer) {
 }
 
 bool IsWord(std::string_view token) { return absl::ascii_isalpha(token[0]) || token[0] == '_'; }
+
+// A plain enum's values are used without its name. Each depends on the one before it, and the first
+// on the enum.
+void ReadEnumerators(const Tokens& tokens, size_t first, size_t open, size_t close,
+                     std::vector<Declaration>& found) {
+  for (size_t start = open + 1; start < close;) {
+    size_t end = start;
+    while (end < close && tokens[end] != ",") ++end;
+    while (start < end && !IsWord(tokens[start])) ++start;
+    if (start < end) found.push_back({tokens[start], std::exchange(first, start), end, true});
+    start = end + 1;
+  }
+}
+
+// Reads `constexpr int kName = ...;`, if that is at `first`.
+void ReadConstant(const Tokens& tokens, size_t first, std::vector<Declaration>& found) {
+  if (first > 0 && Contains("(,)<", tokens[first - 1])) return;
+  size_t last = first + 1;
+  while (last < tokens.size() && !Contains("={[(;", tokens[last])) ++last;
+  if (last == tokens.size() || Contains("(;", tokens[last])) return;
+  const std::string_view name = tokens[last - 1];
+  while (last < tokens.size() && tokens[last] != ";") ++last;
+  if (IsWord(name) && name != "operator") found.push_back({name, first, last, true});
+}
 
 // Reads `struct EXPORT alignas(8) Name<int> final : Base { ... } Alias;`, if that is at `first`.
 void ReadDefinition(const Tokens& tokens, size_t first, std::vector<Declaration>& found) {
@@ -54,6 +80,9 @@ void ReadDefinition(const Tokens& tokens, size_t first, std::vector<Declaration>
   const size_t last = Closing(tokens, i, "}");
   if (last + 1 >= tokens.size()) return;
   if (!name.empty()) found.push_back({name, first, last});
+  if (tokens[first] == "enum" && tokens[first + 1] != "class" && tokens[first + 1] != "struct") {
+    ReadEnumerators(tokens, first, i, last, found);
+  }
   if (first > 0 && tokens[first - 1] == "typedef" && IsWord(tokens[last + 1])) {
     found.push_back({tokens[last + 1], first, last});
   }
@@ -81,6 +110,8 @@ class Header {
         if (i == 0 || tokens_[i - 1] != "enum") ReadDefinition(tokens_, i, declarations_);
       } else if (word == "using" || word == "typedef") {
         ReadAlias(tokens_, i, declarations_);
+      } else if (word == "const" || word == "constexpr") {
+        ReadConstant(tokens_, i, declarations_);
       }
     }
   }
@@ -159,6 +190,8 @@ TypeNames TypesAffectedByEdit(std::string_view before, std::string_view after,
   for (const std::string& name : named) {
     if (old_parts[name] != new_parts[name] || new_parts[name].empty()) affected.insert(name);
   }
+  // The old header knows the values that an enum has lost.
+  old_header.AddUsersOf(affected);
   new_header.AddUsersOf(affected);
   std::erase_if(affected, [&](const std::string& name) { return !named.contains(name); });
   return affected;

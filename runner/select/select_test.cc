@@ -81,6 +81,22 @@ TEST(HeaderChange, AnEditInsideAStructAffectsItAndItsUsers) {
   EXPECT_EQ(AffectedByReplacing("int beta", "long beta"), (TypeNames{"MulParam", "FusedParam"}));
 }
 
+TEST(HeaderChange, AnEditReachesThroughEnumeratorsAndConstants) {
+  const std::string users =
+      "struct Conv { int table[kCount]; };\n"
+      "constexpr int kPad = sizeof(Pad);\n"
+      "struct Buffer { char bytes[kPad]; };\n";
+  const auto affected = [&](const std::string& modes, const std::string& member) {
+    return TypesAffectedByEdit(
+        "enum Mode { kFast, kCount }; struct Pad { int a; };" + users,
+        "enum Mode { " + modes + " }; struct Pad { " + member + " };" + users,
+        {"Mode", "Conv", "Pad", "Buffer"});
+  };
+  EXPECT_EQ(affected("kFast, kExact, kCount", "int a;"), (TypeNames{"Mode", "Conv"}));
+  EXPECT_EQ(affected("kFast", "int a;"), (TypeNames{"Mode", "Conv"}));
+  EXPECT_EQ(affected("kFast, kCount", "long a;"), (TypeNames{"Pad", "Buffer"}));
+}
+
 TEST(HeaderChange, AnyOtherEditAffectsAll) {
   const std::pair<const char*, const char*> edits[] = {
       {"1'000", "2"},          {"of old", "of new"},
