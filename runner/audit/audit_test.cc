@@ -148,8 +148,10 @@ TEST_F(Audits, WithoutBazelTheFilesOnDiskTellWhatDidNotRun) {
   EXPECT_HAS(out, "2 findings");
   suite.step.repeat_tail = "-- python -m pytest test_a.py";
   EXPECT_HAS(Run({suite}), "2 findings");
-  suite.step.repeat_tail += " -k x";
-  EXPECT_HAS(Run({suite}), "No findings");
+  for (const char* choice : {"-k x", "-vk x", "-xsm slow", "--sw", "--splits 2 --group 1"}) {
+    suite.step.repeat_tail = Cat("-- python -m pytest test_a.py ", choice);
+    EXPECT_HAS(Run({suite}), "No findings");
+  }
 }
 
 TEST_F(Audits, APassProvesNothingOfAFlakyEntryOrAnotherArchitecture) {

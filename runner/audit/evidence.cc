@@ -63,7 +63,9 @@ std::string AliasOf(const Case& result) {
 // Under Bazel such words define the step. On a command line they may be a filter of the day.
 bool ChoosesCases(const StepFacts& facts) {
   static const LazyRE2 kStart = {R"(^-- .*?(pytest|py\.test|unittest))"};
-  static const LazyRE2 kChoice = {R"( '?(-k|-m|--deselect|--lf|--last-failed|--gtest_filter)|::)"};
+  static const LazyRE2 kChoice = {
+      R"( '?(-[lqsvx]*[km]|--(deselect|lf|last-failed|sw|stepwise|splits|num-shards)"
+      R"(|gtest_filter))|::)"};
   re2::StringPiece words = facts.repeat_tail;
   if (facts.label.starts_with("//") || facts.framework == "command") return false;
   RE2::Consume(&words, *kStart);

@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_join.h"
 #include "absl/time/clock.h"
+#include "re2/re2.h"
 #include "runner/base/shell_words.h"
 #include "runner/base/status.h"
 #include "runner/device/grant.h"
@@ -20,6 +21,16 @@ namespace proctor {
 namespace {
 
 constexpr size_t kMostFailuresInTheLog = 50;
+
+// Such a filter shows in no command line, and an audit would take its cases to be gone.
+bool CallerFiltersCases(const Step& step) {
+  static const LazyRE2 kChoice = {
+      R"((^|\s)['"]?(-[lqsvx]*[km]|--(deselect|lf|last-failed|sw|stepwise|splits|num-shards)))"};
+  const Environment& caller = step.settings.caller;
+  if (step.spec.framework == Framework::kGtest) return !ValueOf(caller, "GTEST_FILTER").empty();
+  return step.spec.framework == Framework::kPytest &&
+         RE2::PartialMatch(ValueOf(caller, "PYTEST_ADDOPTS"), *kChoice);
+}
 
 class StepRun {
  public:
@@ -241,6 +252,7 @@ Suite RunStep(const Step& step) {
                 .shard_index = step.settings.shard_index,
                 .shard_count = step.settings.shard_count,
                 .partial = !step.settings.filter.empty() || step.spec.run_skipped == "only" ||
+                           CallerFiltersCases(step) ||
                            (!step.spec.build_file.empty() && !step.settings.arguments.empty())};
   StepRun run(step, suite);
   if (const absl::Status status = run.Run(); !status.ok()) run.AddError(status);

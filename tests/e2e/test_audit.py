@@ -106,6 +106,15 @@ def test_the_guide_from_no_list_to_a_minimal_one(port):
     assert (fixed.code, skipped) == (0, ["test_gemm[4096-fp8]"])
 
 
+def test_a_filter_in_the_environment_makes_no_entry_dead(port):
+    listed = "skips: [{reason: Crashes, tests: [tests/test_ops.py::test_sort]}]"
+    write(port, {"ci/npu.yaml": listed})
+    words = ("--platform=npu", "--platforms=ci", "--", "pytest")
+    run_step(port, *words, env={"PYTEST_ADDOPTS": "-q -k gemm"})
+    assert "pytest ran only in part" in audit_npu(port, "--fix").stdout
+    assert listed in (port / "ci/npu.yaml").read_text()
+
+
 def test_a_triton_list_is_obeyed_and_fixed(port):
     listed = (
         'tests/test_ops.py::test_gemm[r".*-fp(8|16)$"]@regexp\r\ntests/test_ops.py::test_sort\r\n'
