@@ -177,6 +177,13 @@ TEST_F(Acquire, NoDeviceIsAnErrorUnlessTheVendorIsNone) {
             "needs a device, and the platform's vendor is none");
 }
 
+TEST_F(Acquire, RefusesAListedEntryThatIsNotOneId) {
+  for (const char* entry : {"", "0,1", "0 1", "0-3", "-1", "00"}) {
+    settings_.listed_devices = {entry};
+    EXPECT_SAYS(Try({.devices = "1"}), "write one id to an entry");
+  }
+}
+
 TEST_F(Acquire, RefusesADeviceListedTwice) {
   settings_.listed_devices = {"0", " 0"};
   EXPECT_SAYS(Try({.devices = "1"}), "names device 0 twice");

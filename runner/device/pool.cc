@@ -115,8 +115,10 @@ absl::StatusOr<std::vector<Device>> ListedDevices(const Pool& host,
   std::vector<Device> devices;
   for (const std::string& written : ids) {
     const std::string id(Trim(written));
-    if (id.empty() || Contains(id, ",")) {
-      return Error("the platform's devices has the entry \"", id, "\"; write one id to an entry");
+    // A range would be leased as one device, and 00 as another than 0.
+    if (RE2::FullMatch(id, R"(|.*[,\s].*|\d*-\d+|0\d+)")) {
+      return Error("the platform's devices has the entry \"", id,
+                   "\"; write one id to an entry, as in [0, 1]");
     }
     const Device* known = FindDevice(host.devices, id);
     Device device = known ? *known : NumberedDevice(host.vendor, id);
