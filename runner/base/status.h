@@ -41,6 +41,6 @@ absl::Status SystemError(const Parts&... parts) {
   return absl::UnavailableError(Cat(parts..., ": ", cause));
 }
 
-inline std::string MessageOf(const absl::Status& status) { return std::string(status.message()); }
+inline std::string MessageOf(const absl::Status& status) { return Cat(status.message()); }
 
 }  // namespace proctor

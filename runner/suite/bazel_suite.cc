@@ -59,7 +59,7 @@ absl::StatusOr<ExitCode> RunTargets(const BazelSuite& suite, AggregateOptions re
   reports.platform = Lower(suite.platform.empty() ? ValueOf(caller, "PLATFORM") : suite.platform);
   reports.fail_fast = suite.fail_fast && code != kBazelInterrupted;
   reports.echo_platform_skips = true;
-  ASSIGN_OR_RETURN(const ExitCode verdict, Aggregate(std::move(reports)));
+  ASSIGN_OR_RETURN(const ExitCode verdict, Aggregate(reports));
   std::cout << run->advice;
   if (code == kBazelFoundNoTests)
     return Error("the targets hold no test; check them, and any tag filter");

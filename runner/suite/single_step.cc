@@ -94,7 +94,7 @@ absl::StatusOr<ExitCode> RunSingleStep(SingleStep single, AggregateOptions repor
   DescribeRepeat(single, suite.step);
   // A script may gather its steps in one folder, one call at a time.
   reports.keep_earlier_files = reports.split;
-  return Aggregate(std::move(reports));
+  return Aggregate(reports);
 }
 
 }  // namespace proctor
