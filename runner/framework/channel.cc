@@ -45,7 +45,7 @@ std::optional<std::vector<std::string_view>> Channel::Next() {
     return std::nullopt;
   }
   const size_t begin = std::exchange(consumed_, searched_ = end + 1);
-  return Split(std::string_view(received_).substr(begin, end - begin), kFieldEnd);
+  return Split(std::string_view{received_}.substr(begin, end - begin), kFieldEnd);
 }
 
 void Channel::Answer(std::string_view text) {

@@ -168,7 +168,7 @@ class GtestAdapter : public Adapter {
         launch_.line.clear();
       } else if (launch_.line.size() > 2 * kLongestLine) {
         const size_t excess = launch_.line.size() - kLongestLine;
-        launch_.output.Append(std::string_view(launch_.line).substr(0, excess));
+        launch_.output.Append(std::string_view{launch_.line}.substr(0, excess));
         launch_.line.erase(0, excess);
       }
     }

@@ -11,7 +11,7 @@ std::optional<ProcessFacts> InspectProcess(pid_t pid) {
   // The name comes before these fields, in brackets, and may hold anything.
   const size_t name_end = line.rfind(')');
   if (name_end == line.npos) return std::nullopt;
-  const std::vector<std::string_view> fields = Split(std::string_view(line).substr(name_end), ' ');
+  const std::vector<std::string_view> fields = Split(std::string_view{line}.substr(name_end), ' ');
   constexpr size_t kState = 1, kParent = 2, kThreads = 18, kWaitStatus = 50;
   const auto number = [&](size_t index) {
     return index < fields.size() ? std::atoi(fields[index].data()) : 0;

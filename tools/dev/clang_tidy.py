@@ -14,7 +14,14 @@ from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-COMPILER_FLAGS = ["-std=c++20", "-I.", "-Wall", "-Wextra", "-Wno-missing-field-initializers"]
+COMPILER_FLAGS = [
+    "-std=c++20",
+    "-I.",
+    "-Icc",
+    "-Wall",
+    "-Wextra",
+    "-Wno-missing-field-initializers",
+]
 
 
 def units(folders: list[str]) -> list[list[Path]]:
