@@ -3,6 +3,7 @@
 // Finds and copies bytes sixteen at a time, with the compiler's vectors. A predicate takes a
 // ByteBlock, and compares it.
 
+#include <algorithm>
 #include <bit>
 #include <cstdint>
 #include <cstring>
@@ -58,31 +59,48 @@ inline const char* FindByte(const char* from, const char* end, Predicate wanted)
   return FindByte(from, from, end, wanted);
 }
 
-// As FindByte, and copies the bytes that it passes to `out`, which it moves on. It may write a
-// block beyond them.
-template <typename Predicate>
-inline const char* CopyUntil(const char* begin, const char* from, const char* end, char*& out,
-                             Predicate wanted) {
-  for (;; from += kBlockSize, out += kBlockSize) {
-    const ptrdiff_t left = end - from;
-    ByteBlock block;
-    uint32_t found;
-    if (left >= kBlockSize) {
-      block = LoadBlock(from);
-      found = TrueLanes(wanted(block));
-    } else if (end - begin >= kBlockSize) {
-      const ByteBlock last[2] = {LoadBlock(end - kBlockSize)};
-      block = LoadBlock(reinterpret_cast<const char*>(last) + kBlockSize - left);
-      found = TrueLanes(wanted(last[0])) >> (kBlockSize - left) | 1U << left;
-    } else {
-      block = LoadPartialBlock(from, end);
-      found = TrueLanes(wanted(block)) | 1U << left;
+inline constexpr ptrdiff_t kChunkSize = 4 * kBlockSize;
+
+// Copies up to a chunk from the start of [from, end) to `out`, which it moves on, and returns where
+// it stopped. At each byte that is `special` it calls `translate(at, out)`, which writes what it
+// likes and returns how many bytes it has taken. A chunk beyond the output may be written over.
+//
+// All special bytes of the chunk are found at once. A search from each to the next would have to
+// wait for the one before it, and mispredict its own end.
+template <typename Predicate, typename Translate>
+[[gnu::always_inline]] inline const char* CopyChunk(const char* from, const char* end, char*& out,
+                                                    Predicate special, Translate translate) {
+  const ptrdiff_t left = end - from;
+  // What is left for the next call fills a block.
+  const ptrdiff_t size = left <= kChunkSize ? left : std::min(kChunkSize, left - kBlockSize);
+  char padded[2 * kChunkSize];
+  uint64_t found = 0;
+  const auto copy = [&](ByteBlock block, ptrdiff_t at) {
+    std::memcpy(out + at, &block, kBlockSize);
+    std::memcpy(padded + at, &block, kBlockSize);
+    found |= uint64_t{TrueLanes(special(block))} << at;
+  };
+  if (size < kBlockSize) {
+    copy(LoadPartialBlock(from, end), 0);
+    found &= (uint64_t{1} << size) - 1;
+  } else {
+#pragma GCC unroll 4
+    for (ptrdiff_t start = 0; start < kChunkSize; start += kBlockSize) {
+      const ptrdiff_t at = std::min(start, size - kBlockSize);
+      copy(LoadBlock(from + at), at);
     }
-    std::memcpy(out, &block, kBlockSize);
-    if (found == 0) continue;
-    out += std::countr_zero(found);
-    return from + std::countr_zero(found);
   }
+  ptrdiff_t done = 0;
+  while (found != 0) {
+    const int at = std::countr_zero(found);
+    out += at - done;
+    done = at + translate(from + at, out);
+    if (done >= size) return from + done;
+    found &= ~uint64_t{0} << done;
+    std::memcpy(out, padded + done, kChunkSize);
+  }
+  out += size - done;
+  return from + size;
 }
 
 }  // namespace proctor

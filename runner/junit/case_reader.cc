@@ -35,13 +35,16 @@ int Gravity(Outcome outcome) {
   return outcome == Outcome::kFailed ? 2 : 3;
 }
 
+// Our own outcomes are written as the type of a plain one.
+Outcome TakeTypedOutcome(Outcome plain, Detail& detail) {
+  const std::optional<Outcome> typed = OutcomeNamed(detail.type);
+  if (!typed || Gravity(*typed) != Gravity(plain) || *typed <= plain) return plain;
+  detail.type.clear();
+  return *typed;
+}
+
 // A case may have several results. The gravest counts, and the others join its text.
 void AddResult(Case& result, Outcome outcome, Detail detail) {
-  const std::optional<Outcome> typed = OutcomeNamed(detail.type);
-  if (typed && Gravity(*typed) == Gravity(outcome) && *typed > outcome) {
-    outcome = *typed;
-    detail.type.clear();
-  }
   if (Gravity(outcome) > Gravity(result.outcome)) {
     result.outcome = outcome;
     std::swap(result.detail, detail);
@@ -51,6 +54,18 @@ void AddResult(Case& result, Outcome outcome, Detail detail) {
   for (const std::string* more : {&detail.message, &detail.text}) {
     if (!more->empty()) Append(text, text.empty() ? "" : "\n\n", *more);
   }
+}
+
+void ReadResult(XmlScanner& xml, Outcome plain, Case& result) {
+  if (result.outcome == Outcome::kPassed) {
+    ReadDetail(xml, result.detail);
+    result.outcome = TakeTypedOutcome(plain, result.detail);
+    return;
+  }
+  Detail further;
+  ReadDetail(xml, further);
+  const Outcome outcome = TakeTypedOutcome(plain, further);
+  AddResult(result, outcome, std::move(further));
 }
 
 Attempt ReadAttempt(XmlScanner& xml) {
@@ -79,11 +94,11 @@ void ReadCaseProperties(XmlScanner& xml, std::string& output) {
 void ReadCaseChild(XmlScanner& xml, Case& result, bool& never_passed) {
   const std::string_view name = xml.name_without_prefix();
   if (IsNamed(name, "skipped")) {
-    AddResult(result, Outcome::kSkipped, ReadDetail(xml));
+    ReadResult(xml, Outcome::kSkipped, result);
   } else if (IsNamed(name, "failure")) {
-    AddResult(result, Outcome::kFailed, ReadDetail(xml));
+    ReadResult(xml, Outcome::kFailed, result);
   } else if (IsNamed(name, "error")) {
-    AddResult(result, Outcome::kError, ReadDetail(xml));
+    ReadResult(xml, Outcome::kError, result);
   } else if (IsNamed(name, "system-out")) {
     xml.Leave(&result.output);
   } else if (IsNamed(name, "system-err") || IsNamed(name, "warning")) {
@@ -115,14 +130,12 @@ void FailByLastAttempt(Case& result) {
 
 }  // namespace
 
-Detail ReadDetail(XmlScanner& xml) {
-  Detail detail;
+void ReadDetail(XmlScanner& xml, Detail& detail) {
   for (const XmlAttribute& attribute : xml.attributes()) {
     if (IsNamed(attribute.name, "type")) attribute.DecodeInto(detail.type);
     if (IsNamed(attribute.name, "message")) attribute.DecodeInto(detail.message);
   }
   xml.Leave(&detail.text);
-  return detail;
 }
 
 void ReadCase(XmlScanner& xml, Case& result) {

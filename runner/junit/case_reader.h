@@ -10,7 +10,7 @@ namespace proctor {
 // A <testcase>. Its `group` becomes the id.
 void ReadCase(XmlScanner& xml, Case& result);
 
-// A <failure>, <error> or <skipped>.
-Detail ReadDetail(XmlScanner& xml);
+// A <failure>, <error> or <skipped>, into an empty `detail`.
+void ReadDetail(XmlScanner& xml, Detail& detail);
 
 }  // namespace proctor

@@ -30,15 +30,24 @@ struct Heritage {
 thread_local std::vector<Case> spare_cases;
 constexpr size_t kMostSpareCases = 8192;
 
-// Keeps the memory of the names only: texts can be large.
+void ClearKeepingLittle(std::string& text) {
+  constexpr size_t kMostKeptBytes = 256;
+  text.clear();
+  if (text.capacity() > kMostKeptBytes) text.shrink_to_fit();
+}
+
 void ClearForReuse(Case& result) {
-  if (result.outcome != Outcome::kPassed || !result.output.empty() ||
-      !result.error_output.empty() || !result.earlier_attempts.empty()) {
-    Case used = std::move(result);
-    result = {.id = std::move(used.id),
-              .classname = std::move(used.classname),
-              .name = std::move(used.name)};
+  if (result.outcome != Outcome::kPassed) {
+    result.outcome = Outcome::kPassed;
+    result.skip.reset();
+    Detail& detail = result.detail;
+    for (std::string* text : {&detail.type, &detail.message, &detail.text}) {
+      ClearKeepingLittle(*text);
+    }
   }
+  if (!result.output.empty()) ClearKeepingLittle(result.output);
+  if (!result.error_output.empty()) ClearKeepingLittle(result.error_output);
+  result.earlier_attempts.clear();
   result.id.clear();
   result.classname.clear();
   result.name.clear();
@@ -123,10 +132,9 @@ class DocumentReader {
       open.has_children = true;
       ReadSuite(open.heritage);
     } else if (IsNamed(name, "error") || IsNamed(name, "failure")) {
-      open.NextCase() = {.classname = suite.name,
-                         .name = "(suite)",
-                         .outcome = Outcome::kError,
-                         .detail = ReadDetail(xml_)};
+      Case& result = open.NextCase();
+      result = {.classname = suite.name, .name = "(suite)", .outcome = Outcome::kError};
+      ReadDetail(xml_, result.detail);
     } else if (IsNamed(name, "properties")) {
       ReadProperties(open);
     } else if (IsNamed(name, "system-out")) {

@@ -60,12 +60,12 @@ double ParseSeconds(std::string_view text) {
 }
 
 char* FormatSeconds(double seconds, bool fine, char* out) {
-  const int64_t micros = std::llrint(SaneSeconds(seconds) * 1e6);
+  const uint64_t micros = std::llrint(SaneSeconds(seconds) * 1e6);
   const bool six = fine && micros % 1000 != 0;
-  const int64_t rounded = six ? micros : (micros + 500) / 1000 * 1000;
+  const uint64_t rounded = six ? micros : (micros + 500) / 1000 * 1000;
   out = std::to_chars(out, out + 12, rounded / 1'000'000).ptr;
   *out++ = '.';
-  const auto three_digits = [&](int64_t value) {
+  const auto three_digits = [&](uint32_t value) {
     *out++ = static_cast<char>('0' + value / 100);
     *out++ = static_cast<char>('0' + value / 10 % 10);
     *out++ = static_cast<char>('0' + value % 10);

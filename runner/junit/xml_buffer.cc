@@ -1,6 +1,7 @@
 #include "runner/junit/xml_buffer.h"
 
 #include <algorithm>
+#include <array>
 
 #include "runner/base/text.h"
 #include "runner/junit/byte_scan.h"
@@ -23,6 +24,40 @@ bool IsCutPoint(std::string_view escaped, size_t at) {
   return mark == before.npos || before[mark] == ';';
 }
 
+struct Reference {
+  char text[7];
+  uint8_t size;
+};
+
+// By byte. A table spares a branch that no processor could predict.
+constexpr auto kReferences = [] {
+  std::array<Reference, 256> table{};
+  table['<'] = {"&lt;", 4};
+  table['>'] = {"&gt;", 4};
+  table['&'] = {"&amp;", 5};
+  table['"'] = {"&quot;", 6};
+  table['\t'] = {"&#9;", 4};
+  table['\n'] = {"&#10;", 5};
+  table['\r'] = {"&#13;", 5};
+  return table;
+}();
+
+// Writes the character that starts `text`, and returns how many bytes it took.
+inline size_t EscapeCharacter(std::string_view text, bool drop_colours, char*& out) {
+  if (const Reference& reference = kReferences[static_cast<uint8_t>(text[0])]; reference.size > 0) {
+    std::memcpy(out, &reference, sizeof(reference));
+    out += reference.size;
+    return 1;
+  }
+  if (const size_t length = PrintableLength(text)) {
+    for (size_t i = 0; i < length; ++i) *out++ = text[i];
+    return length;
+  }
+  if (const size_t length = drop_colours ? ColourCodeLength(text) : 0) return length;
+  out = std::ranges::copy(SpellByte(text[0]), out).out;
+  return 1;
+}
+
 }  // namespace
 
 void XmlBuffer::Grow(size_t count) {
@@ -35,36 +70,6 @@ void XmlBuffer::Grow(size_t count) {
 void XmlBuffer::AppendSeconds(double seconds, bool fine) {
   char* start = Room(kMaxSecondsLength);
   size_ += FormatSeconds(seconds, fine, start) - start;
-}
-
-// Writes the character that starts `text`, and returns how many bytes it took.
-[[gnu::always_inline]] inline size_t XmlBuffer::AppendSpecial(std::string_view text,
-                                                              bool drop_colours) {
-  switch (text[0]) {
-    case '<':
-      return AppendMarkup("&lt;"), 1;
-    case '>':
-      return AppendMarkup("&gt;"), 1;
-    case '&':
-      return AppendMarkup("&amp;"), 1;
-    case '"':
-      return AppendMarkup("&quot;"), 1;
-    case '\t':
-      return AppendMarkup("&#9;"), 1;
-    case '\n':
-      return AppendMarkup("&#10;"), 1;
-    case '\r':
-      return AppendMarkup("&#13;"), 1;
-  }
-  if (const size_t length = PrintableLength(text)) {
-    char* out = Room(length);
-    for (size_t i = 0; i < length; ++i) out[i] = text[i];
-    size_ += length;
-    return length;
-  }
-  if (const size_t length = drop_colours ? ColourCodeLength(text) : 0) return length;
-  AppendMarkup(SpellByte(text[0]));
-  return 1;
 }
 
 template <bool kInAttribute>
@@ -81,10 +86,11 @@ size_t XmlBuffer::AppendEscaped(std::string_view text, size_t limit, bool drop_c
   const size_t start = size_;
   const char* end = text.data() + text.size();
   for (const char* from = text.data(); from != end;) {
-    char* out = Room(end - from + kBlockSize);
-    const char* stop = CopyUntil(text.data(), from, end, out, special);
-    size_ += stop - from;
-    from = stop == end ? end : stop + AppendSpecial({stop, end}, drop_colours);
+    char* out = Room((kLongestReference + 1) * kChunkSize);
+    from = CopyChunk(from, end, out, special, [&](const char* at, char*& to) {
+      return EscapeCharacter({at, end}, drop_colours, to);
+    });
+    size_ = out - bytes_.get();
   }
   if (size_ - start > limit) CutMiddle(start, limit);
   return size_ - start;

@@ -41,7 +41,6 @@ class XmlBuffer {
   [[gnu::cold]] void Grow(size_t count);
   template <bool kInAttribute>
   size_t AppendEscaped(std::string_view text, size_t limit, bool drop_colours);
-  size_t AppendSpecial(std::string_view text, bool drop_colours);
   [[gnu::cold]] void CutMiddle(size_t start, size_t limit);
 
   std::unique_ptr<char[]> bytes_;

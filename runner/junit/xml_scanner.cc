@@ -1,6 +1,7 @@
 #include "runner/junit/xml_scanner.h"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <utility>
 
@@ -34,60 +35,83 @@ const char* DecodeNumber(std::string_view raw, char*& out) {
   return raw.data() + 1;
 }
 
-// Decodes the reference that starts `raw` and returns its end. An unknown one stays as text.
-inline const char* DecodeReference(std::string_view raw, char*& out) {
-  const auto named = [&](std::string_view reference, char meaning) {
-    if (raw.size() < reference.size() ||
-        std::memcmp(raw.data(), reference.data(), reference.size()) != 0) {
-      return false;
-    }
-    *out++ = meaning;
-    return true;
-  };
-  if (named("&quot;", '"')) return raw.data() + 6;
-  if (named("&lt;", '<') || named("&gt;", '>')) return raw.data() + 4;
-  if (named("&amp;", '&')) return raw.data() + 5;
-  if (named("&apos;", '\'')) return raw.data() + 6;
-  return DecodeNumber(raw, out);
+struct NamedReference {
+  uint64_t spelling = 1;
+  uint64_t mask = 0;
+  uint8_t size = 0;
+  char meaning = 0;
+};
+
+// The two letters after the "&" tell the five apart.
+constexpr size_t SlotOfReference(uint64_t spelling) { return (spelling >> 8 ^ spelling >> 16) & 15; }
+
+constexpr auto kNamedReferences = [] {
+  static_assert(std::endian::native == std::endian::little);
+  constexpr std::pair<std::string_view, char> kMeanings[] = {
+      {"&quot;", '"'}, {"&lt;", '<'}, {"&gt;", '>'}, {"&amp;", '&'}, {"&apos;", '\''}};
+  std::array<NamedReference, 16> table;
+  for (const auto& [text, meaning] : kMeanings) {
+    std::array<char, 8> bytes{};
+    std::ranges::copy(text, bytes.begin());
+    const auto spelling = std::bit_cast<uint64_t>(bytes);
+    table[SlotOfReference(spelling)] = {spelling, (uint64_t{1} << 8 * text.size()) - 1,
+                                        static_cast<uint8_t>(text.size()), meaning};
+  }
+  return table;
+}();
+
+// Decodes the reference that starts `raw` and returns its size. An unknown one stays as text.
+inline size_t DecodeReference(std::string_view raw, char*& out) {
+  uint64_t start = 0;
+  if (raw.size() >= sizeof(start)) {
+    std::memcpy(&start, raw.data(), sizeof(start));
+  } else {
+    std::memcpy(&start, raw.data(), raw.size());
+  }
+  const NamedReference& named = kNamedReferences[SlotOfReference(start)];
+  if ((start & named.mask) != named.spelling) return DecodeNumber(raw, out) - raw.data();
+  *out++ = named.meaning;
+  return named.size;
 }
 
 enum class Context { kAttribute, kText, kCdata };
 
-// Writes over `text` from `start` on. Decoding never lengthens.
 template <Context kContext>
-void Decode(std::string_view raw, std::string& text, size_t start) {
-  text.resize(start + raw.size() + kBlockSize);
-  char* out = text.data() + start;
-  const char* end = raw.data() + raw.size();
-  for (const char* from = raw.data();;) {
-    const char* stop = CopyUntil(raw.data(), from, end, out, [](ByteBlock c) {
-      if constexpr (kContext == Context::kAttribute) {
-        return (c == '&') | (c == '\r') | (c == '\n') | (c == '\t');
-      } else if constexpr (kContext == Context::kText) {
-        return (c == '&') | (c == '\r');
-      } else {
-        return c == '\r';
-      }
-    });
-
-    if (stop == end) break;
-    if (*stop == '&') {
-      from = DecodeReference({stop, end}, out);
+void AppendDecoded(std::string_view raw, std::string& text) {
+  const auto special = [](ByteBlock c) {
+    if constexpr (kContext == Context::kAttribute) {
+      return (c == '&') | (c == '\r') | (c == '\n') | (c == '\t');
+    } else if constexpr (kContext == Context::kText) {
+      return (c == '&') | (c == '\r');
     } else {
-      *out++ = kContext == Context::kAttribute ? ' ' : '\n';
-      from = stop + (std::string_view(stop, end).starts_with("\r\n") ? 2 : 1);
+      return c == '\r';
     }
+  };
+  const char* end = raw.data() + raw.size();
+  const auto decode = [end](const char* at, char*& out) -> size_t {
+    if (*at == '&') return DecodeReference({at, end}, out);
+    *out++ = kContext == Context::kAttribute ? ' ' : '\n';
+    return std::string_view(at, end).starts_with("\r\n") ? 2 : 1;
+  };
+  // A string would fill its room with zeros first. Decoding never lengthens.
+  char decoded[4096];
+  for (const char* from = raw.data(); from != end;) {
+    char* out = decoded;
+    while (from != end && std::end(decoded) - out >= 3 * kChunkSize) {
+      from = CopyChunk(from, end, out, special, decode);
+    }
+    text.append(decoded, out - decoded);
   }
-  text.erase(out - text.data());
 }
 
 }  // namespace
 
 void XmlAttribute::DecodeInto(std::string& value) const {
+  value.clear();
   if (plain) {
-    value.assign(raw);
+    value.append(raw);
   } else {
-    Decode<Context::kAttribute>(raw, value, 0);
+    AppendDecoded<Context::kAttribute>(raw, value);
   }
 }
 
@@ -134,7 +158,7 @@ void XmlScanner::ReadCharacterData(std::string* text) {
   if (open_.empty()) SkipSpace();
   const std::string_view raw(next_, FindByte(next_, end_, [](auto c) { return c == '<'; }));
   if (open_.empty() && !raw.empty()) Note("there is text outside the root element");
-  if (text != nullptr) Decode<Context::kText>(raw, *text, text->size());
+  if (text != nullptr) AppendDecoded<Context::kText>(raw, *text);
   next_ += raw.size();
 }
 
@@ -235,7 +259,7 @@ void XmlScanner::ReadDeclaration(std::string* text) {
   if (rest().starts_with("<![CDATA[")) {
     next_ += 9;
     const std::string_view raw = ReadUntil("]]>");
-    if (text != nullptr) Decode<Context::kCdata>(raw, *text, text->size());
+    if (text != nullptr) AppendDecoded<Context::kCdata>(raw, *text);
   } else if (rest().starts_with("<!--")) {
     next_ += 4;
     ReadUntil("-->");
