@@ -3,6 +3,7 @@
 #include "runner/base/status.h"
 #include "runner/cli/command.h"
 #include "runner/init/init.h"
+#include "runner/process/release_folder.h"
 
 namespace proctor {
 namespace {
@@ -21,8 +22,7 @@ class InitCommand : public Command {
   }
 
   absl::StatusOr<ExitCode> Run() override {
-    std::error_code ignored;
-    options_.release = fs::read_symlink("/proc/self/exe", ignored).parent_path().parent_path();
+    options_.release = ReleaseFolder();
     RETURN_IF_ERROR(InitProject(options_, std::cout));
     return ExitCode::kOk;
   }

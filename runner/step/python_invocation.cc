@@ -5,6 +5,7 @@
 #include "absl/strings/str_join.h"
 #include "runner/base/status.h"
 #include "runner/framework/unpack_python.h"
+#include "runner/process/release_folder.h"
 #include "runner/step/prepare.h"
 
 namespace proctor {
@@ -28,11 +29,9 @@ absl::StatusOr<std::string> FindInterpreter(const Step& step, const Invocation& 
 // For proctor.testing.assert_close. The rules name it from the workspace; the release has it in
 // lib/.
 void LocateCompareLibrary(const Step& step, Environment& environment) {
-  std::error_code ignored;
-  const fs::path release = fs::read_symlink("/proc/self/exe", ignored).parent_path().parent_path();
   std::string& library = environment["PROCTOR_COMPARE_LIBRARY"];
-  library =
-      library.empty() ? release / "lib/libproctor_compare.so" : step.settings.workspace / library;
+  library = library.empty() ? ReleaseFolder() / "lib/libproctor_compare.so"
+                            : step.settings.workspace / library;
 }
 
 // Each word is a path, or a glob that must match.
