@@ -1,7 +1,5 @@
 #include "runner/framework/gtest_adapter.h"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <charconv>
 
@@ -12,9 +10,9 @@
 #include "runner/base/status.h"
 #include "runner/framework/gtest_output.h"
 #include "runner/junit/reader.h"
-#include "runner/process/capture.h"
 #include "runner/process/descendants.h"
 #include "runner/process/inspect.h"
+#include "runner/process/memory_file.h"
 
 namespace proctor {
 
@@ -59,7 +57,7 @@ class GtestAdapter : public Adapter {
     }
     if (!supervisor_.exit_status()->ok()) return;
     listed_ = true;
-    cases_ = ParseGtestList(ReadFile(Cat("/proc/self/fd/", listing_.get())).value_or(""));
+    cases_ = ParseGtestList(listing_->Read().value_or(""));
     if (const absl::Status started = StartCases(); !started.ok()) {
       launch_.output.Append(MessageOf(started));
       launch_.own_status = ExitStatus(1 << 8);
@@ -81,8 +79,7 @@ class GtestAdapter : public Adapter {
     supervisor_.KillProcesses();
     ReadTheRest();
     launch_.output.Append(std::exchange(launch_.line, ""));
-    if (!listed_)
-      launch_.output.Append(ReadFile(Cat("/proc/self/fd/", listing_.get())).value_or(""));
+    if (!listed_) launch_.output.Append(listing_->Read().value_or(""));
     if (!launch_.suite_being_set_up.empty()) BlameSuiteSetUp();
   }
 
@@ -113,9 +110,9 @@ class GtestAdapter : public Adapter {
   fs::path ReportPath() const { return invocation_.scratch / "gtest.xml"; }
 
   absl::Status StartListing() {
-    listing_ = UniqueFd(memfd_create("listing", MFD_CLOEXEC));
+    ASSIGN_OR_RETURN(listing_, MemoryFile::Create());
     Launch launch = invocation_.ToLaunch({"--gtest_list_tests"});
-    launch.fds[STDOUT_FILENO] = listing_.get();
+    launch.fds[STDOUT_FILENO] = listing_->fd();
     return supervisor_.Start(launch);
   }
 
@@ -285,7 +282,7 @@ class GtestAdapter : public Adapter {
   Invocation invocation_;
   Supervisor& supervisor_;
   Events* events_ = nullptr;
-  UniqueFd listing_;
+  std::optional<MemoryFile> listing_;
   bool listed_ = false;
   bool prints_nothing_ = false;
   std::vector<CaseName> cases_;

@@ -1,13 +1,12 @@
 #include "runner/process/capture.h"
 
-#include <sys/mman.h>
 #include <sys/wait.h>
 
 #include <csignal>
 
 #include "absl/time/clock.h"
-#include "runner/base/file.h"
 #include "runner/base/status.h"
+#include "runner/process/memory_file.h"
 
 namespace proctor {
 namespace {
@@ -24,12 +23,10 @@ std::optional<ExitStatus> WaitUntil(pid_t child, absl::Time deadline) {
 }  // namespace
 
 absl::StatusOr<Captured> RunAndCapture(Launch launch, absl::Duration timeout) {
-  // Files, not pipes: a daemon that the tool leaves behind cannot keep us waiting.
-  const UniqueFd out(memfd_create("out", MFD_CLOEXEC));
-  const UniqueFd err(memfd_create("err", MFD_CLOEXEC));
-  if (!out || !err) return SystemError("cannot hold a program's output");
-  launch.fds.emplace(STDOUT_FILENO, out.get());
-  launch.fds.emplace(STDERR_FILENO, err.get());
+  ASSIGN_OR_RETURN(const MemoryFile out, MemoryFile::Create());
+  ASSIGN_OR_RETURN(const MemoryFile err, MemoryFile::Create());
+  launch.fds.emplace(STDOUT_FILENO, out.fd());
+  launch.fds.emplace(STDERR_FILENO, err.fd());
   ASSIGN_OR_RETURN(const pid_t child, Spawn(launch));
   const std::optional<ExitStatus> status = WaitUntil(child, absl::Now() + timeout);
   if (!status) {
@@ -39,8 +36,8 @@ absl::StatusOr<Captured> RunAndCapture(Launch launch, absl::Duration timeout) {
         Cat(launch.words.front(), " did not finish in ", absl::FormatDuration(timeout)));
   }
   Captured captured{*status};
-  ASSIGN_OR_RETURN(captured.out, ReadFile(Cat("/proc/self/fd/", out.get())));
-  ASSIGN_OR_RETURN(captured.err, ReadFile(Cat("/proc/self/fd/", err.get())));
+  ASSIGN_OR_RETURN(captured.out, out.Read());
+  ASSIGN_OR_RETURN(captured.err, err.Read());
   return captured;
 }
 

@@ -1,9 +1,8 @@
 #include "runner/step/prepare.h"
 
-#include <sys/mman.h>
-
 #include "runner/base/status.h"
 #include "runner/platform/line_ends.h"
+#include "runner/process/memory_file.h"
 #include "runner/step/to_completion.h"
 
 namespace proctor {
@@ -47,15 +46,15 @@ absl::Status SourceScripts(std::span<const std::string> lines, const Origin& ori
                    " has CRLF line ends, which bash would put into its values; save it with LF");
     }
     RETURN_IF_ERROR(CheckLineEnds(words.front(), *script));
-    const UniqueFd exports(memfd_create("exports", MFD_CLOEXEC));
+    ASSIGN_OR_RETURN(const MemoryFile exports, MemoryFile::Create());
     // With a name of its own in $0, a script can tell that it is being sourced.
     Launch launch{{"/bin/bash", "-c", kSourceAndExport, "bash"},
                   variables.environment(),
                   cwd,
-                  {{kExportsFd, exports.get()}}};
+                  {{kExportsFd, exports.fd()}}};
     launch.words.insert(launch.words.end(), words.begin(), words.end());
     RETURN_IF_ERROR(RunPreparation(Cat("`source ", line, "`"), launch, supervisor));
-    ASSIGN_OR_RETURN(const std::string block, ReadFile(Cat("/proc/self/fd/", exports.get())));
+    ASSIGN_OR_RETURN(const std::string block, exports.Read());
     if (block.empty())
       return Error("`source ", line,
                    "` replaced its shell, so its exports are lost; remove its `exec`");
