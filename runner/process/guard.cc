@@ -6,9 +6,9 @@
 
 #include <csignal>
 
-#include "absl/cleanup/cleanup.h"
 #include "runner/base/status.h"
 #include "runner/process/descendants.h"
+#include "runner/process/signal_relay.h"
 #include "runner/process/spawn.h"
 
 namespace proctor {
@@ -17,26 +17,15 @@ namespace {
 // As a shell reports it.
 constexpr int kKilledBase = 128;
 
-sigset_t RelayedSignals() {
-  sigset_t signals;
-  sigemptyset(&signals);
-  for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGCHLD}) sigaddset(&signals, number);
-  return signals;
-}
-
 // Until `child` ends, or `parent` if that is not 0. Returns the code to exit with.
-int StandGuard(pid_t parent, pid_t child, bool child_has_terminal) {
-  const sigset_t signals = RelayedSignals();
+int StandGuard(const SignalRelay& relay, pid_t parent, pid_t child, bool child_has_terminal) {
   int status = SIGKILL;
   while (waitpid(child, &status, WNOHANG) == 0) {
     if (parent != 0 && getppid() != parent) {
       kill(child, SIGKILL);
       break;
     }
-    siginfo_t received{};
-    const int number = sigwaitinfo(&signals, &received);
-    const bool has_reached_child = child_has_terminal && received.si_code == SI_KERNEL;
-    if (number > 0 && number != SIGCHLD && !has_reached_child) kill(child, number);
+    if (const int number = relay.Wait(child_has_terminal); number != 0) kill(child, number);
   }
   const ExitStatus ending(status);
   // A child that exited has dealt with its own, and has warned of any that would not die.
@@ -72,21 +61,18 @@ absl::StatusOr<Guard> Guard::Start(bool interactive) {
     keeper = UniqueFd();
     _exit(code);
   };
-  const sigset_t signals = RelayedSignals();
-  sigset_t mask;
-  sigprocmask(SIG_BLOCK, &signals, &mask);
-  const absl::Cleanup restore = [&] { sigprocmask(SIG_SETMASK, &mask, nullptr); };
+  const SignalRelay relay;
   std::signal(SIGCHLD, SIG_DFL);
 
   const pid_t front = getpid();
   ASSIGN_OR_RETURN(const pid_t guard, ForkWard(SIGCHLD));
-  if (guard != 0) leave(StandGuard(0, guard, interactive));
+  if (guard != 0) leave(StandGuard(relay, 0, guard, interactive));
   ASSIGN_OR_RETURN(const pid_t program, ForkWard(SIGKILL));
   if (program != 0) {
     // Out of reach of whoever kills the step by its process group or by our program's name.
     setpgid(0, 0);
     prctl(PR_SET_NAME, "step-guard");
-    leave(StandGuard(front, program, false));
+    leave(StandGuard(relay, front, program, false));
   }
   AdoptOrphans();
   if (!interactive) {
