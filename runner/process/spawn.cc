@@ -88,6 +88,11 @@ absl::StatusOr<pid_t> Spawn(const Launch& launch) {
     plan.fds.emplace_back(target, fcntl(source, F_DUPFD_CLOEXEC, fds.rbegin()->first + 1));
   }
 
+  // If our caller left it ignored, the kernel would discard the child's exit status.
+  if (struct sigaction action;
+      sigaction(SIGCHLD, nullptr, &action) == 0 && action.sa_handler == SIG_IGN) {
+    std::signal(SIGCHLD, SIG_DFL);
+  }
   const pid_t pid = StartChild(launch, plan);
   if (pid < 0) return SystemError("cannot start ", name);
   if (plan.error == 0) return pid;

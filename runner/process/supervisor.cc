@@ -40,7 +40,6 @@ absl::StatusOr<std::unique_ptr<Supervisor>> Supervisor::Create(const std::string
   supervisor->deadline_ = deadline;
   AdoptOrphans();
   sigprocmask(SIG_BLOCK, nullptr, &supervisor->former_mask_);
-  std::signal(SIGCHLD, SIG_DFL);
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
   supervisor->stop_signals_ = TakeSignals({SIGINT, SIGTERM, SIGHUP});
