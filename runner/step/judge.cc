@@ -5,6 +5,7 @@
 #include "re2/re2.h"
 #include "runner/base/status.h"
 #include "runner/platform/arch.h"
+#include "runner/step/sanitizer.h"
 
 namespace proctor {
 namespace {
@@ -90,7 +91,8 @@ Case Judge::Skipped(const CaseName& name, const SkipMatch& match) const {
 
 bool Judge::IsTheExpectedError(const Try& result) const {
   if (!expects_error_ || !IsRed(result.outcome) || result.outcome == Outcome::kNotRun) return false;
-  if (result.detail.type == kInterrupted || result.detail.type == kTimedOut) return false;
+  const std::string& type = result.detail.type;
+  if (type == kInterrupted || type == kTimedOut || type == kSanitizerFinding) return false;
   const std::string regex = ErrorRegex(step_.spec.expect_error);
   if (!result.exception.empty())
     return RE2::FullMatch(result.exception, RE2(Cat("(?s)", regex), RE2::Quiet));

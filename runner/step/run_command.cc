@@ -9,6 +9,7 @@
 #include "runner/platform/slice.h"
 #include "runner/step/filter.h"
 #include "runner/step/inspector.h"
+#include "runner/step/sanitizer.h"
 #include "runner/step/to_completion.h"
 
 namespace proctor {
@@ -98,15 +99,16 @@ class CommandRun {
     }
     inspector_.Examine(whole);
     ASSIGN_OR_RETURN(std::vector<Case> cases, ReadReports(stale));
-    if (watch && watch->line() && completed.exited) {
+    // Only an exit code may be explained by a skip or by a failure in a report.
+    const bool is_plain_exit = completed.exited && whole.detail.type != kSanitizerFinding;
+    if (watch && watch->line() && is_plain_exit) {
       whole.outcome = Outcome::kSkipped;
       whole.detail.message = *watch->line();
     } else if (!unreported_.empty() && must_report_ && completed.ok) {
       whole.outcome = Outcome::kError;
       whole.detail.message = Cat("the command wrote no report with a case in it at ", unreported_,
                                  "; correct `junit`");
-    } else if (has_reported_ &&
-               (!IsRed(whole.outcome) || (completed.exited && has_reported_red_))) {
+    } else if (has_reported_ && (!IsRed(whole.outcome) || (is_plain_exit && has_reported_red_))) {
       return cases;
     }
     cases.push_back(

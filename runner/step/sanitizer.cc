@@ -55,7 +55,7 @@ std::optional<Detail> FindSanitizerFinding(std::string_view output) {
       heading = text;
     } else if (!heading.empty() && Contains(text, " at ")) {
       const std::string_view rest = output.substr(heading.data() - kPrefix.size() - output.data());
-      return Detail{"sanitizer", Cat(Trim(heading), " ", Trim(text), KernelOf(rest)),
+      return Detail{kSanitizerFinding, Cat(Trim(heading), " ", Trim(text), KernelOf(rest)),
                     std::string(rest)};
     }
   }

@@ -8,6 +8,8 @@
 
 namespace proctor {
 
+inline constexpr char kSanitizerFinding[] = "sanitizer";  // The type of its failure.
+
 // Puts compute-sanitizer in front of the command.
 absl::Status AddSanitizer(const std::string& tool, Invocation& invocation);
 

@@ -116,6 +116,31 @@ def test_it_is_red_and_says_why(scene, tmp_path):
     assert run.code == 1 and cause in red.message, run.log
 
 
+@pytest.mark.parametrize(
+    "option", ["--expect-error=boom", "--skip-pattern=boom", "--junit=known.xml"]
+)
+def test_nothing_else_that_a_command_says_hides_a_sanitizers_finding(option, tmp_path):
+    write(
+        tmp_path,
+        {
+            "ci/lab.yaml": "skips: [{reason: r, expect: fail, tests: [A.b]}]",
+            "made": f"<testsuite>{BAD}</testsuite>",
+            "bin/compute-sanitizer": """\
+                #!/bin/sh
+                cp made known.xml
+                echo boom
+                echo "========= Invalid __global__ write"
+                echo "=========     at Store()"
+                exit 97
+            """,
+        },
+    )
+    (tmp_path / "bin/compute-sanitizer").chmod(0o755)
+    path = {"PATH": f"{tmp_path}/bin:/usr/bin:/bin"}
+    run = run_step(tmp_path, *ON_LAB, "--sanitizer=memcheck", option, "--", "true", env=path)
+    assert run.code == 1 and "Invalid __global__ write" in run["true"].message, run.log
+
+
 def test_calls_that_share_a_folder_keep_their_own_reports(tmp_path):
     for script in ("false", "true"):
         run_step(tmp_path, "--split", "--", "sh", "-c", script)
