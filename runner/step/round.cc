@@ -177,9 +177,14 @@ void Round::Blame(const Fault& fault) {
     summary_.blamed_case = worker.running;
     summary_.blamed_set_up = worker.phase == Phase::kSetUp;
     supervisor_.Say(Cat("[ERROR] ", ledger_.name(*worker.running).id, ": ", message));
+    Tally& tally = tallies_[*worker.running];
+    // A rank that failed the case and went on may be why this one hung or died.
+    if (IsRed(tally.worst.outcome)) {
+      Append(result.detail.text, "\nIn another rank: ", tally.worst.detail.message, "\n",
+             tally.worst.detail.text);
+    }
     inspector_.Trim(result);
-    tallies_[*worker.running] = {
-        .is_decisive = true, .worst = std::move(result), .attempts = worker.attempts};
+    tally = {.is_decisive = true, .worst = std::move(result), .attempts = worker.attempts};
   } else if (worker.file) {
     message = Cat(process, fault.cause, " during collection");
     summary_.blamed_file = true;

@@ -232,6 +232,23 @@ def test_ranks_report_each_case_once_and_a_dead_one_stops_the_others(tmp_path):
     assert [case.outcome for case in run.cases] == ["passed", "failure", "error", "passed"], run.log
 
 
+def test_a_rank_that_hangs_does_not_hide_the_failure_that_it_waits_behind(tmp_path):
+    write(
+        tmp_path,
+        {
+            "test_a.py": """
+                import os, time
+                def test_reduce():
+                    assert os.environ["OMPI_COMM_WORLD_RANK"] == "0", "wrong shape"
+                    time.sleep(600)
+            """
+        },
+    )
+    case = run_step(tmp_path, MPIRUN, "--case-timeout=3", *PYTEST)["test_reduce"]
+    assert "timed out" in case.message
+    assert "In another rank: AssertionError: wrong shape" in case.text
+
+
 def test_gtest_ranks_report_each_case_once(tmp_path, tmp_path_factory):
     command = command_for("gtest", tmp_path, tmp_path_factory)
     run = run_step(tmp_path, MPIRUN, *command, env={"FAULTS": "pass fail segv pass"})
