@@ -154,8 +154,8 @@ class PythonAdapter : public Adapter {
   struct Peer {
     Channel channel;
     std::string role;
-    bool in_step =
-        false;  // It waited for us when its case began, so the output since is the case's.
+    // It waited for us when its case began, so the output since is the case's.
+    bool in_step = false;
     bool done = false;
     bool closed = false;
 

@@ -25,7 +25,6 @@ class Supervisor {
 
   absl::Status Start(Launch launch);
   // Of the program started last.
-  pid_t pid() const { return pid_; }
   const std::optional<ExitStatus>& exit_status() const { return exit_status_; }
 
   // Sleeps until there is output, a signal or input on `fds`, or until `until` or the deadline.

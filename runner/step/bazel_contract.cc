@@ -11,11 +11,6 @@
 namespace proctor {
 namespace {
 
-std::string TakeVariable(Environment& environment, const std::string& name) {
-  const auto taken = environment.extract(name);
-  return taken ? taken.mapped() : "";
-}
-
 // Early enough to dump stacks and write the report before Bazel's own timeout.
 absl::Time InnerDeadline(double timeout) {
   if (timeout <= 0) return absl::InfiniteFuture();
@@ -36,7 +31,10 @@ fs::path FindSourceRoot(const fs::path& spec_path, const std::string& build_file
 }  // namespace
 
 absl::StatusOr<Step> StepFromBazel(Environment environment, std::vector<std::string> arguments) {
-  const auto take = [&](const std::string& name) { return TakeVariable(environment, name); };
+  const auto take = [&](const std::string& name) {
+    const auto taken = environment.extract(name);
+    return taken ? taken.mapped() : "";
+  };
   if (const std::string status_file = take("TEST_SHARD_STATUS_FILE"); !status_file.empty()) {
     close(open(status_file.c_str(), O_WRONLY | O_CREAT, 0666));
   }

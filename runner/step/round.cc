@@ -8,6 +8,7 @@
 namespace proctor {
 namespace {
 
+constexpr char kCrashed[] = "crash";
 // Importing and exiting may rightly take longer than a case.
 constexpr double kLeastSecondsToCollect = 60;
 constexpr double kLeastSecondsToExit = 10;
@@ -106,7 +107,7 @@ void Round::OnDone(int worker, const std::vector<std::string>& imported_sources)
 
 void Round::OnLost(int worker, std::optional<ExitStatus> status) {
   if (end_by_) return;
-  fault_ = {worker, "crash", status ? status->Describe() : ""};
+  fault_ = {worker, kCrashed, status ? status->Describe() : ""};
   end_by_ = absl::Now() + (status ? kPatienceForOutput : kPatienceForAnExitStatus);
 }
 
@@ -168,7 +169,7 @@ void Round::Blame(const Fault& fault) {
   const Worker worker = workers_.contains(fault.worker) ? workers_[fault.worker] : Worker{};
   Try result{Outcome::kError, 0, {fault.type, "", adapter_.LastOutput(fault.worker)}};
   std::string& message = result.detail.message;
-  const std::string process = fault.type == "crash" ? "the process " : "";
+  const std::string process = fault.type == kCrashed ? "the process " : "";
   if (worker.running) {
     static constexpr const char* kPhases[] = {" during setup, in a fixture", "",
                                               " during teardown, in a fixture"};
@@ -223,7 +224,7 @@ absl::StatusOr<Round::Summary> Round::Run() {
       fault_->cause = status ? status->Describe() : "ended, or closed the runner's socket";
     Blame(*fault_);
   } else if (!end_by_ && !summary_.reached_max_failures && !IsExplained(*status)) {
-    fault_ = {BusyWorker(), "crash", status->Describe()};
+    fault_ = {BusyWorker(), kCrashed, status->Describe()};
     Blame(*fault_);
   }
   summary_.cut_short |= is_stopped || fault_;

@@ -59,7 +59,7 @@ class StepRun {
       ASSIGN_OR_RETURN(guard_, Guard::Start(step_.settings.interactive));
     }
     RETURN_IF_ERROR(CreateScratch());
-    RETURN_IF_ERROR(ApplyPlatform(scratch_));
+    RETURN_IF_ERROR(ApplyPlatform());
     RETURN_IF_ERROR(TakeDevices());
     if (!grant_.skip_reason.empty()) {
       supervisor_->Say(Cat("[SKIP] ", spec_.label, ": ", grant_.skip_reason));
@@ -150,17 +150,17 @@ class StepRun {
     return CreateFolder(scratch_);
   }
 
-  absl::Status ApplyPlatform(const fs::path& scratch) {
+  absl::Status ApplyPlatform() {
     Environment& environment = variables_.environment();
     // Those of a step that runs us in turn.
     for (const char* name : {"PROCTOR_RESTARTED", "PROCTOR_IN_STEP", "PROCTOR_SOURCE_ROOT"})
       environment.erase(name);
-    environment["PROCTOR_TMP"] = scratch / "tmp";
+    environment["PROCTOR_TMP"] = scratch_ / "tmp";
     environment["PROCTOR_OUT"] = step_.settings.out;
     environment["PROCTOR_PLATFORM"] = step_.platform.name;
-    RETURN_IF_ERROR(CreateFolder(scratch / "tmp"));
+    RETURN_IF_ERROR(CreateFolder(scratch_ / "tmp"));
     RETURN_IF_ERROR(CreateFolder(step_.settings.out));
-    AddCacheVariables(scratch, environment);
+    AddCacheVariables(scratch_, environment);
     RETURN_IF_ERROR(SourceScripts(step_.platform.source, variables_.InPlatform("source"),
                                   step_.settings.workspace, variables_, *supervisor_));
     return variables_.Assign(step_.platform.env, variables_.InPlatform("env"));

@@ -22,7 +22,7 @@ def assert_close(
     that is not given is torch's default for the coarser dtype.
     """
     __tracebackhide__ = True
-    # Not at the top: every step imports this package, and ctypes is slow to load.
+    # Not at the top: ctypes is slow to load, and the rest of this package does not need it.
     from proctor.testing import _arrays, _library
 
     mismatches: list[str] = []
@@ -57,9 +57,10 @@ def _members(value: Any) -> Mapping[Any, Any] | None:
 def _pairs(path: str, out: Any, ref: Any, mismatches: list[str]) -> Iterator[tuple[str, Any, Any]]:
     """Yields the arrays to compare, and adds differences of structure to `mismatches`."""
     outs, refs = _members(out), _members(ref)
+    are_alike = isinstance(out, Mapping) == isinstance(ref, Mapping)
     if outs is None and refs is None and out is not None and ref is not None:
         yield path, out, ref
-    elif outs is not None and refs is not None and isinstance(out, Mapping) == (refs is ref):
+    elif outs is not None and refs is not None and are_alike:
         for key in refs:
             if key in outs:
                 yield from _pairs(f"{path}[{key!r}]", outs[key], refs[key], mismatches)
