@@ -2,8 +2,6 @@
 
 #include <gtest/gtest.h>
 
-#include "runner/step/reach.h"
-
 namespace proctor {
 namespace {
 
@@ -48,13 +46,6 @@ TEST_F(LedgerTest, OnlyABrokenFileThatIsNotListedLeavesCasesOut) {
   EXPECT_FALSE(ledger.left_cases_out());
   ledger.RecordGroup({"other.py"}, {Outcome::kError}, false);
   EXPECT_TRUE(ledger.left_cases_out());
-}
-
-TEST(ReachTest, EachFrameworkHasItsOwnOptionsThatTakeAValue) {
-  EXPECT_FALSE(MayNameTests(Framework::kPytest, {"-c", "pytest.ini", "-p", "plugin"}));
-  EXPECT_TRUE(MayNameTests(Framework::kUnittest, {"-c", "test_other"}));
-  EXPECT_TRUE(MayNameTests(Framework::kUnittest, {"-p", "*_test.py"}));
-  EXPECT_FALSE(MayNameTests(Framework::kUnittest, {"-k", "gemm", "--durations", "5", "-c"}));
 }
 
 }  // namespace

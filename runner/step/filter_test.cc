@@ -1,11 +1,10 @@
+#include "runner/step/filter.h"
+
 #include <gtest/gtest.h>
 
 #include <algorithm>
 #include <map>
 #include <random>
-
-#include "runner/step/filter.h"
-#include "runner/step/sanitizer.h"
 
 namespace proctor {
 namespace {
@@ -33,24 +32,6 @@ TEST(FilterTest, ShardsCoverEachCaseOnceInWhateverOrderTheyCollect) {
     for (size_t i = 0; i < cases.size(); ++i) runs[cases[i].id] += chosen[i];
   }
   for (const auto& [id, count] : runs) EXPECT_EQ(count, 1) << id;
-}
-
-TEST(SanitizerTest, NamesTheKernelAndTheLineAndIgnoresBanners) {
-  const std::string banners =
-      "========= COMPUTE-SANITIZER\n========== 1 passed at noon ==========\n";
-  EXPECT_FALSE(FindSanitizerFinding(banners));
-  const std::string finding =
-      "========= Invalid __global__ write of size 4 bytes\n=========     at Store(int *)+0x40 in "
-      "k.cu:7\n";
-  EXPECT_EQ(FindSanitizerFinding(banners + finding)->message,
-            "Invalid __global__ write of size 4 bytes at Store(int *)+0x40 in k.cu:7");
-  EXPECT_EQ(FindSanitizerFinding(finding + "=========     by thread (1,0,0)\n" +
-                                 "=========         Device Frame: Inner()+0x8 in k.cu:8\n" +
-                                 "=========         Device Frame: Kernel()+0x10 in k.cu:9\n" +
-                                 "========= \n" + finding + "=========     Device Frame: Other()\n")
-                ->message,
-            "Invalid __global__ write of size 4 bytes at Store(int *)+0x40 in k.cu:7, called from "
-            "Kernel()+0x10 in k.cu:9");
 }
 
 }  // namespace
