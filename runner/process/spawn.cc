@@ -89,6 +89,7 @@ absl::StatusOr<pid_t> Spawn(const Launch& launch) {
   }
 
   // If our caller left it ignored, the kernel would discard the child's exit status.
+  // It is reset only then, as resetting it drops a pending one.
   if (struct sigaction action;
       sigaction(SIGCHLD, nullptr, &action) == 0 && action.sa_handler == SIG_IGN) {
     std::signal(SIGCHLD, SIG_DFL);
