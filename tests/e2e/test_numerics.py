@@ -11,9 +11,10 @@ MISMATCH = (
     "True*#*#False*#*#None*#*#Generated output does not match reference output for file: gen.py\n"
 )
 DID_NOT_RUN = "False*#*#None*#*#None*#*#Could not execute module gen due to "
-PRELUDE = """import collections, dataclasses, os, random, signal, subprocess, sys, time
+PRELUDE = """import collections, dataclasses, enum, os, random, signal, subprocess, sys, time
 import numpy as np
 Pair = collections.namedtuple("Pair", "values indices")
+Mode = enum.IntFlag("Mode", "READ")
 """
 
 
@@ -57,6 +58,12 @@ def test_nested_values_match_whatever_the_order_of_keys(check):
         ("{(np.float32('nan'),): 1}", "{(np.float32('nan'),): 1}", "result_gold{nan}: 1 of 1"),
         ("['a']", "['b']", "result_gold[0]: the reference is 'a', the candidate 'b'"),
         ("np.ma.array([1.0])", "np.ma.array([1.0], mask=True)", "result_gold.mask: 1 of 1"),
+        ("[Mode(8)]", "[Mode(16)]", "the reference is Mode.8, the candidate Mode.16"),
+        (
+            "np.array([(1, 2)], [('x', 'f4'), ('y', 'f4')])",
+            "np.array([(1, 2)], [('y', 'f4'), ('x', 'f4')])",
+            "result_gold['x']: 1 of 1",
+        ),
         ("[[1]]", "[1]", "the reference is a list of 1, the candidate a tensor"),
     ],
 )

@@ -48,7 +48,8 @@ def plain_text(path: str, value: Any) -> str:
     if is_instance(value, "numpy", "number", "bool_", "character"):
         value = value.item()
     if isinstance(value, enum.Enum):
-        return f"{type(value).__name__}.{value.name}"
+        # Flags that are combined or undeclared may have no name.
+        return f"{type(value).__name__}.{value.name or value.value}"
     if isinstance(value, tuple):
         return f"({', '.join(plain_text(path, item) for item in value)})"
     if isinstance(value, Set):
@@ -167,7 +168,11 @@ class Snapshot:
 
     def _add_numpy(self, path: str, value: Any, depth: int) -> None:
         array = sys.modules["numpy"].asarray(value)
-        if array.dtype.kind in "OSUT" or array.dtype.names:
+        if array.dtype.names:
+            fields = ((f"[{name!r}]", array[name]) for name in array.dtype.names)
+            self._add_group(path, "a structured array", fields, depth)
+            return
+        if array.dtype.kind in "OSUT":
             self.add(path, array.tolist(), depth + 1)
             return
         if array.dtype.name not in DTYPES and array.dtype.name.startswith(("float", "complex")):
