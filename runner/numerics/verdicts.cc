@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "runner/base/status.h"
+#include "runner/junit/characters.h"
 #include "runner/tensor/compare.h"
 
 namespace proctor {
@@ -11,7 +12,7 @@ namespace {
 
 std::string Brief(const ResultPart& part) {
   constexpr size_t kLongest = 200;
-  return part.text.size() <= kLongest ? part.text : part.text.substr(0, kLongest) + "...";
+  return Shortened(part.text, kLongest);
 }
 
 absl::StatusOr<Verdict> JudgeTensors(const ResultPart& ref_part, const ResultPart& out_part,

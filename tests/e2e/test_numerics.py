@@ -57,6 +57,7 @@ def test_nested_values_match_whatever_the_order_of_keys(check):
         ("{1, np.nan}", "{1, np.nan}", "result_gold{nan}: 1 of 1"),
         ("{(np.float32('nan'),): 1}", "{(np.float32('nan'),): 1}", "result_gold{nan}: 1 of 1"),
         ("['a']", "['b']", "result_gold[0]: the reference is 'a', the candidate 'b'"),
+        ("'é' * 200", "''", "é..., the candidate ''"),
         ("np.ma.array([1.0])", "np.ma.array([1.0], mask=True)", "result_gold.mask: 1 of 1"),
         ("[Mode(8)]", "[Mode(16)]", "the reference is Mode.8, the candidate Mode.16"),
         (
