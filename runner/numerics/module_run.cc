@@ -79,6 +79,8 @@ absl::StatusOr<ModuleRun> ModuleRun::Start(const Request& request) {
   launch.environment["PYTHONHASHSEED"] = "42";
   launch.environment["PYTHONUNBUFFERED"] = "1";
   launch.environment.erase("PROCTOR_TOOL_REPORT");
+  // Under PYTHONSAFEPATH, which Bazel's py_test sets, a script cannot import its neighbours.
+  PrependToList(launch.environment, "PYTHONPATH", request.worker.parent_path());
   ASSIGN_OR_RETURN(run.pid_, Spawn(launch));
   run.timeout_ = request.timeout;
   run.deadline_ = absl::Now() + request.timeout;

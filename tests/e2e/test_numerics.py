@@ -177,3 +177,10 @@ def test_runs_a_file_saved_with_a_bom_and_named_after_a_library(tmp_path):
     path = tmp_path / "statistics.py"
     path.write_bytes(b"\xef\xbb\xbfimport statistics\r\nresult_gold = statistics.mean([1, 3])\r\n")
     assert proctor("numerics", "-tf", path, "-pf", path).stdout == MATCH
+
+
+def test_runs_where_python_leaves_a_scripts_folder_off_its_path(tmp_path):
+    path = tmp_path / "one.py"
+    path.write_text("result_gold = 1")
+    env = {"PROCTOR_PYTHON": sys.executable, "PYTHONSAFEPATH": "1"}
+    assert proctor("numerics", "-tf", path, "-pf", path, env=env).stdout == MATCH
