@@ -120,17 +120,12 @@ absl::Status Validate(const CheckOptions& options) {
 }  // namespace
 
 std::string CheckResult::Line() const {
-  const std::string message =
-      absl::StrReplaceAll(WithoutSeparators(error.value_or("None")), {{"\n", " "},
-                                                                      {"\r", " "},
-                                                                      {"\v", " "},
-                                                                      {"\f", " "},
-                                                                      {"\x1c", " "},
-                                                                      {"\x1d", " "},
-                                                                      {"\x1e", " "},
-                                                                      {"\u0085", " "},
-                                                                      {"\u2028", " "},
-                                                                      {"\u2029", " "}});
+  std::string message = WithoutSeparators(error.value_or("None"));
+  // Wherever Python's splitlines would split.
+  for (const char* line_end :
+       {"\n", "\r", "\v", "\f", "\x1c", "\x1d", "\x1e", "\u0085", "\u2028", "\u2029"}) {
+    absl::StrReplaceAll({{line_end, " "}}, &message);
+  }
   return Cat(candidate_ran ? "True" : "False", kFieldSeparator,
              matched ? (*matched ? "True" : "False") : "None", kFieldSeparator, "None",
              kFieldSeparator, message);
