@@ -11,13 +11,13 @@
 
 #define PROCTOR_REQUIRE_ARCH(...)                                                    \
   do {                                                                               \
-    const ::proctor::testing::ArchGate proctor_gate({__VA_ARGS__});                  \
+    const ::proctor::detail::ArchGate proctor_gate({__VA_ARGS__});                   \
     if (!proctor_gate.error.empty()) GTEST_FAIL() << proctor_gate.error;             \
     if (!proctor_gate.skip_reason.empty()) GTEST_SKIP() << proctor_gate.skip_reason; \
   } while (false)
 
 namespace proctor {
-namespace testing {
+namespace detail {
 
 // 90, ">=80", "80-89" or "gfx942".
 struct ArchEntry {
@@ -49,8 +49,8 @@ class ArchGate {
  private:
   // 0 for anything but a compute capability such as 90.
   static int Capability(const std::string& text) {
-    const bool is_number = text.size() >= 2 && text.find_first_not_of("0123456789") == text.npos;
-    return is_number ? std::atoi(text.c_str()) : 0;
+    const bool is_number = text.find_first_not_of("0123456789") == text.npos;
+    return is_number && (text.size() == 2 || text.size() == 3) ? std::atoi(text.c_str()) : 0;
   }
 
   // Follows runner/platform/arch.cc.
@@ -87,5 +87,5 @@ class ArchGate {
   }
 };
 
-}  // namespace testing
+}  // namespace detail
 }  // namespace proctor

@@ -2,10 +2,10 @@
 
 #include <gtest/gtest.h>
 
-namespace proctor::testing {
+namespace proctor::detail {
 namespace {
 
-class RequireArch : public ::testing::Test {
+class RequireArch : public testing::Test {
   void SetUp() override { setenv("PROCTOR_DEVICE_ARCH", "90", 1); }
 };
 
@@ -19,8 +19,8 @@ TEST_F(RequireArch, MatchesAsTheArchsAttributeDoes) {
     EXPECT_EQ(gate.skip_reason,
               std::string("needs architecture ") + entry + ", and the device has 90");
   }
-  for (const char* entry :
-       {"", "9", "=>90", "90-80", "sm_90", "9O", "hopper", "h100", "gfx9o8", "gxf942"}) {
+  for (const char* entry : {"", "9", "8090", ">=8090", "=>90", "90-80", "sm_90", "9O", "hopper",
+                            "h100", "gfx9o8", "gxf942"}) {
     EXPECT_NE(ArchGate({90, entry}).error, "") << entry;
   }
 }
@@ -33,4 +33,4 @@ TEST_F(RequireArch, LeavesTheCaseOnAnotherArchitecture) {
 }
 
 }  // namespace
-}  // namespace proctor::testing
+}  // namespace proctor::detail
