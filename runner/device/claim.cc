@@ -6,6 +6,8 @@
 
 namespace proctor {
 
+double UnixSeconds(absl::Time time) { return absl::ToDoubleSeconds(time - absl::UnixEpoch()); }
+
 std::string DescribeNeeds(const Claim& claim) {
   std::vector<std::string> parts;
   if (claim.least > 0) parts.push_back(Count(claim.least, "device"));

@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "absl/time/time.h"
+
 namespace proctor {
 
 // A device that would suit a claim, as its claimant last saw it.
@@ -36,6 +38,9 @@ struct Claim {
   std::string later_fields;  // What a later release has added, as a JSON object; or empty.
   bool operator==(const Claim&) const = default;
 };
+
+// As a claim holds its times.
+double UnixSeconds(absl::Time time);
 
 // "2 devices and the lock port".
 std::string DescribeNeeds(const Claim& claim);

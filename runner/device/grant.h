@@ -28,7 +28,7 @@ struct DeviceRequest {
 
 // What a step may use until this is destroyed.
 struct Grant {
-  // The masks, PROCTOR_DEVICE_COUNT, PROCTOR_DEVICE_ARCH and MASTER_PORT.
+  // The masks, PROCTOR_DEVICE_COUNT, PROCTOR_DEVICE_ARCH, MASTER_PORT and OMP_NUM_THREADS.
   Environment variables;
   // The variables that a step which leased devices must leave alone.
   std::vector<std::string> masks;

@@ -37,12 +37,13 @@ bool CanHoldCode(const fs::path& path) {
          uint64_t{disk.f_bavail} * disk.f_frsize >= kRoomForJitCaches;
 }
 
-}  // namespace
-
+// By the account's home: Bazel gives each step another $HOME.
 fs::path HomeCacheFolder() {
   const passwd* account = getpwuid(geteuid());
   return account == nullptr ? fs::path() : fs::path(account->pw_dir) / ".cache/proctor";
 }
+
+}  // namespace
 
 fs::path ChooseCacheFolder(const fs::path& scratch) {
   // A sandbox may write to /dev/shm with no flag.

@@ -29,8 +29,6 @@ constexpr absl::Duration kLookAnyway = absl::Seconds(2);
 // The lock is held for a millisecond, unless its holder was suspended just then.
 constexpr absl::Duration kLockPatience = absl::Seconds(60);
 
-double UnixSeconds() { return absl::ToDoubleSeconds(absl::Now() - absl::UnixEpoch()); }
-
 absl::Status LockTable(int folder) {
   const absl::Time start = absl::Now();
   while (flock(folder, LOCK_EX | LOCK_NB) != 0) {
@@ -93,7 +91,7 @@ void RingThoseConcerned(int folder, const std::vector<Claim>& before,
 absl::StatusOr<std::unique_ptr<Lease>> Lease::Join(Claim claim, const Environment& environment) {
   ASSIGN_OR_RETURN(UniqueFd folder, OpenLeaseFolder(environment));
   claim.expected_seconds = RecallSeconds(folder.get(), claim.step);
-  claim.since = UnixSeconds();
+  claim.since = UnixSeconds(absl::Now());
   std::unique_ptr<Lease> lease(new Lease(claim, std::move(folder)));
   RETURN_IF_ERROR(lease->Transact([&](LeaseTable& table) {
     // A new table starts elsewhere than the last one did, and so do its ports.
@@ -113,7 +111,8 @@ Lease::~Lease() {
   // this fail.
   RemoveBell(folder_.get(), claim_.ticket);
   Transact().IgnoreError();
-  if (claim_.granted) RememberSeconds(folder_.get(), claim_.step, UnixSeconds() - claim_.since);
+  if (claim_.granted)
+    RememberSeconds(folder_.get(), claim_.step, UnixSeconds(absl::Now()) - claim_.since);
 }
 
 absl::Status Lease::Transact(const std::function<absl::Status(LeaseTable&)>& change) {
@@ -128,7 +127,7 @@ absl::Status Lease::Transact(const std::function<absl::Status(LeaseTable&)>& cha
     return true;
   });
   if (change) RETURN_IF_ERROR(change(table));
-  GrantWhatFits(table.claims, UnixSeconds());
+  GrantWhatFits(table.claims, UnixSeconds(absl::Now()));
   if (table != before) {
     RETURN_IF_ERROR(WriteLeaseTable(folder, table));
     RingThoseConcerned(folder, before.claims, table.claims, claim_.ticket);

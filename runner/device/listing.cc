@@ -32,7 +32,7 @@ std::string Aligned(const std::vector<Row>& rows) {
 }
 
 std::string Claimant(const Claim& claim) {
-  const double now = absl::ToDoubleSeconds(absl::Now() - absl::UnixEpoch());
+  const double now = UnixSeconds(absl::Now());
   return absl::StrFormat("%s (%s, %.0f s)", claim.step, claim.user, now - claim.since);
 }
 

@@ -19,6 +19,12 @@ namespace {
 // A vendor's tool hangs when a device does.
 constexpr absl::Duration kListTimeout = absl::Seconds(60);
 
+// Numbers by value, since Ascend refuses a mask that does not ascend.
+bool IdIsBefore(const Device& left, const Device& right) {
+  if (left.id.size() != right.id.size()) return left.id.size() < right.id.size();
+  return left.id < right.id;
+}
+
 Device NumberedDevice(const Vendor& vendor, const std::string& id) {
   return {.id = id, .key = Cat(vendor.name, ":", id), .ordinal = id};
 }
@@ -163,11 +169,6 @@ absl::StatusOr<Pool> DiscoverPool(const DeviceSettings& settings, const Environm
   ApplyCallersMasks(environment, pool);
   std::ranges::sort(pool.devices, IdIsBefore);
   return pool;
-}
-
-bool IdIsBefore(const Device& left, const Device& right) {
-  if (left.id.size() != right.id.size()) return left.id.size() < right.id.size();
-  return left.id < right.id;
 }
 
 }  // namespace proctor

@@ -33,7 +33,4 @@ struct Pool {
 // Finding nothing is no error. A device listed twice is.
 absl::StatusOr<Pool> DiscoverPool(const DeviceSettings& settings, const Environment& environment);
 
-// Numbers by value, since Ascend refuses a mask that does not ascend.
-bool IdIsBefore(const Device& left, const Device& right);
-
 }  // namespace proctor

@@ -71,7 +71,7 @@ std::vector<Candidate> AsCandidates(const std::vector<Device>& devices) {
 double HurryFrom(absl::Time deadline) {
   if (deadline == absl::InfiniteFuture()) return 0;
   const absl::Time now = absl::Now();
-  return absl::ToDoubleSeconds(now + (deadline - now) / 4 - absl::UnixEpoch());
+  return UnixSeconds(now + (deadline - now) / 4);
 }
 
 absl::StatusOr<double> AwaitGrant(Lease& lease, Pool& pool, const Environment& environment,
