@@ -20,7 +20,7 @@ void SwapWords(std::byte* data, int size, Swap swap) {
 
 void SwapBytes(std::byte* data, Dtype dtype, int count) {
   const int size = count * SizeOf(dtype);
-  switch (SizeOf(dtype) / (IsComplex(dtype) ? 2 : 1)) {
+  switch (PartSize(dtype)) {
     case 2:
       return SwapWords<uint16_t>(data, size, [](uint16_t word) { return __builtin_bswap16(word); });
     case 4:

@@ -69,6 +69,8 @@ constexpr const DtypeFacts& FactsOf(Dtype dtype) { return kDtypes[static_cast<in
 constexpr int SizeOf(Dtype dtype) { return FactsOf(dtype).size; }
 constexpr bool IsInteger(Dtype dtype) { return dtype <= Dtype::kUint64; }
 constexpr bool IsComplex(Dtype dtype) { return dtype >= Dtype::kComplex64; }
+// Of one of the two parts of a complex number; else of the element.
+constexpr int PartSize(Dtype dtype) { return SizeOf(dtype) / (IsComplex(dtype) ? 2 : 1); }
 // Whether it is a float whose every value is a float32.
 constexpr bool IsNarrow(Dtype dtype) { return !IsInteger(dtype) && dtype <= Dtype::kFloat32; }
 

@@ -16,7 +16,6 @@ struct Number {
   double imaginary = 0;
   // What rounding took from an integer too long for `real`.
   double rest = 0;
-  bool operator==(const Number&) const = default;
 };
 
 template <typename Value>

@@ -62,7 +62,6 @@ struct AxisSpread {
     bits_in_any |= other.bits_in_any;
     bits_in_all &= other.bits_in_all;
   }
-  bool operator==(const AxisSpread&) const = default;
 };
 
 struct Spread {
@@ -112,7 +111,6 @@ struct Spread {
     columns.Merge(other.columns);
     column_residues |= other.column_residues;
   }
-  bool operator==(const Spread&) const = default;
 
  private:
   template <typename AddToCell>
@@ -139,13 +137,11 @@ struct Findings {
     extremes.Merge(other.extremes);
     non_finite.Merge(other.non_finite);
   }
-  bool operator==(const Findings&) const = default;
 };
 
 struct ElementPair {
   Number ref;
   Number out;
-  bool operator==(const ElementPair&) const = default;
 };
 
 // Indices count elements in C order, whatever the order in memory.
@@ -157,7 +153,6 @@ struct Comparison {
   int64_t cells[Grid::kCells] = {};  // Mismatches in each cell of the grid.
 
   int64_t mismatches() const { return findings.spread.count; }
-  bool operator==(const Comparison&) const = default;
 };
 
 }  // namespace proctor

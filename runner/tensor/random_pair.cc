@@ -19,8 +19,6 @@ Value Pick(Random& random, std::initializer_list<Value> values) {
   return values.begin()[random() % values.size()];
 }
 
-int PartSize(Dtype dtype) { return SizeOf(dtype) / (IsComplex(dtype) ? 2 : 1); }
-
 // The bits of a number near `value`.
 uint64_t Encode(Dtype dtype, double value) {
   if (IsInteger(dtype)) return std::fabs(value) < 0x1p63 ? static_cast<int64_t>(value) : INT64_MAX;

@@ -79,7 +79,6 @@ struct Worst {
   PROCTOR_EVERYWHERE void Merge(const Worst& other) {
     if (other.error > error || (other.error == error && other.index < index)) *this = other;
   }
-  bool operator==(const Worst&) const = default;
 };
 
 // Over the mismatches between finite numbers.
@@ -110,7 +109,6 @@ struct Extremes {
     atol_missing = Larger(other.atol_missing, atol_missing);
     rtol_missing = Larger(other.rtol_missing, rtol_missing);
   }
-  bool operator==(const Extremes&) const = default;
 };
 
 // Counts among the mismatches.
@@ -129,7 +127,6 @@ struct NonFinite {
     ref_infinities += other.ref_infinities;
     out_infinities += other.out_infinities;
   }
-  bool operator==(const NonFinite&) const = default;
 };
 
 // Not hypot, whose last bit differs between the C library and CUDA.

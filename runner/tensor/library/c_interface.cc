@@ -52,8 +52,7 @@ class Operand {
   bool FitsTheKernel() const {
     auto bits = reinterpret_cast<intptr_t>(view.data);
     for (const int64_t stride : view.strides) bits |= stride;
-    const int alignment = SizeOf(view.dtype) / (IsComplex(view.dtype) ? 2 : 1);
-    return device != kProctorHost && !view.byte_swapped && bits % alignment == 0;
+    return device != kProctorHost && !view.byte_swapped && bits % PartSize(view.dtype) == 0;
   }
 
   void MoveToHost(void* stream) {
