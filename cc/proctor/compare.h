@@ -25,7 +25,7 @@ struct ProctorTensor {
 struct ProctorOptions {
   const double* atol;  // Null for the dtype's default.
   const double* rtol;
-  void* stream;  // The cudaStream_t whose work must finish first.
+  void* stream;  // The cudaStream_t to wait for, if either tensor is on a device.
   int32_t equal_nan;
 };
 

@@ -60,7 +60,7 @@ class IsCloseTo {
   IsCloseTo Atol(double atol) const { return With(&IsCloseTo::atol_, atol); }
   IsCloseTo Rtol(double rtol) const { return With(&IsCloseTo::rtol_, rtol); }
   IsCloseTo EqualNan() const { return With(&IsCloseTo::equal_nan_, true); }
-  // The cudaStream_t that writes the arrays, if not the default one.
+  // The cudaStream_t that writes arrays in device memory, if not the default one.
   IsCloseTo OnStream(void* stream) const { return With(&IsCloseTo::stream_, stream); }
 
   template <typename Element>
