@@ -3,6 +3,7 @@
 #include <map>
 #include <sstream>
 
+#include "absl/strings/str_replace.h"
 #include "gtest/gtest.h"
 #include "runner/base/status.h"
 #include "runner/init/python_source.h"
@@ -13,6 +14,7 @@ namespace proctor {
 namespace {
 
 using Files = std::map<std::string, std::string>;
+using Kinds = std::map<std::string, TestKind>;
 using Names = std::set<std::string>;
 
 constexpr char kCase[] = "def test_a(): pass\n";
@@ -76,6 +78,11 @@ class InitTest : public testing::Test {
     return status;
   }
 
+  Kinds TestsIn(const std::string& folder) const {
+    const Project project = *ReadProject(root_);
+    return FindTestFiles(project, folder, ReadPytestSettings(project, folder)).tests;
+  }
+
   TestInputs InputsOf(const std::string& test) const {
     const Project project = *ReadProject(root_);
     return FindTestInputs(project, ReadPytestSettings(project, "tests"), {test}, {"tests"});
@@ -112,10 +119,8 @@ TEST_F(InitTest, FindsWhatPytestsGlobsFilesAndCaseNamesFind) {
        {"pkgs/a/qa/test_a.py", "def check_a(): 0"},
        {"smoke/test_s.py", "def check_s(): 0"},
        {"other/test_o.py", "def check_o(): 0"}});
-  const Project project = *ReadProject(root_);
-  EXPECT_EQ(FindTestFiles(project, "", ReadPytestSettings(project, "")).tests,
-            (std::map<std::string, TestKind>{{"pkgs/a/qa/test_a.py", TestKind::kPytest},
-                                             {"smoke/test_s.py", TestKind::kPytest}}));
+  EXPECT_EQ(TestsIn(""), (Kinds{{"pkgs/a/qa/test_a.py", TestKind::kPytest},
+                                {"smoke/test_s.py", TestKind::kPytest}}));
   EXPECT_TRUE(Init("").ok());
 }
 
@@ -136,6 +141,31 @@ TEST_F(InitTest, ReadsPytestsSettingsInEachSpelling) {
     EXPECT_EQ(settings.testpaths, (std::vector<std::string>{"qa", "more"})) << name;
     EXPECT_EQ(settings.python_files, (std::vector<std::string>{"a_*.py", "b_*.py"})) << name;
     fs::remove(root_ / name);
+  }
+}
+
+TEST_F(InitTest, ReadsEachKindOfLineEndAsPythonDoes) {
+  for (const char* line_end : {"\n", "\r\n", "\r"}) {
+    for (const auto& [path, text] :
+         Files{{"pytest.ini", "# Ours\n[pytest]\npython_files = check_*.py\n"},
+               {".bazelignore", "# Theirs\ntests/vendor\n"},
+               {"tests/vendor/check_v.py", kCase},
+               {"tests/check_a.py", Cat("# Ours\nimport ops\n", kCase)},
+               {"ops.py", ""}}) {
+      Write({{path, absl::StrReplaceAll(text, {{"\n", line_end}})}});
+    }
+    EXPECT_EQ(TestsIn("tests"), (Kinds{{"tests/check_a.py", TestKind::kPytest}}));
+    EXPECT_EQ(InputsOf("tests/check_a.py").files, (Names{"ops.py", "pytest.ini"}));
+  }
+}
+
+TEST_F(InitTest, RefusesABazelFileWhoseLinesEndInABareCr) {
+  Write({{"tests/test_a.py", kCase}});
+  for (const char* path : {".bazelrc", "WORKSPACE", "MODULE.bazel", "tests/BUILD"}) {
+    Write({{path, "# One\r# Two\r"}});
+    EXPECT_EQ(MessageOf(Init("tests")),
+              Cat(path, ":1: lines end in a bare CR; save the file with LF"));
+    fs::remove(root_ / path);
   }
 }
 

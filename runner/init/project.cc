@@ -2,12 +2,16 @@
 
 #include <algorithm>
 
+#include "absl/strings/str_replace.h"
 #include "runner/base/status.h"
+#include "runner/platform/line_ends.h"
 #include "runner/process/environment.h"
 #include "runner/select/workspace.h"
 
 namespace proctor {
 namespace {
+
+constexpr size_t kMostProjectFiles = 1'000'000;
 
 bool HoldsAny(const fs::path& folder, std::span<const char* const> names) {
   std::error_code ignored;
@@ -108,10 +112,23 @@ class ProjectWalk {
   std::vector<std::string> pending_ = {""};
 };
 
+// Bazel takes a bare CR for a space, so that a comment hides the rest of the file.
+absl::Status CheckBazelFiles(const Project& project) {
+  for (const std::string& path : project.files) {
+    if (IsBuildFile(path) || path == ".bazelrc" ||
+        std::ranges::count(kWorkspaceMarkers, path) > 0) {
+      ASSIGN_OR_RETURN(const std::string text, ReadTextFile(project.root / path));
+      RETURN_IF_ERROR(CheckLineEnds(path, text));
+    }
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
-std::string Project::Text(const std::string& path) const {
-  return ReadTextFile(root / path, size_t{16} << 20).value_or("");
+absl::StatusOr<std::string> Project::Read(const std::string& path) const {
+  ASSIGN_OR_RETURN(const std::string text, ReadTextFile(root / path, size_t{16} << 20));
+  return absl::StrReplaceAll(text, {{"\r\n", "\n"}, {"\r", "\n"}});
 }
 
 std::string Project::BuildFile(const std::string& folder) const {
@@ -138,7 +155,11 @@ fs::path FindProjectRoot(const fs::path& folder, const fs::path& cwd) {
   return is_below_cwd ? cwd : folder;
 }
 
-absl::StatusOr<Project> ReadProject(const fs::path& root) { return ProjectWalk(root).Run(); }
+absl::StatusOr<Project> ReadProject(const fs::path& root) {
+  ASSIGN_OR_RETURN(Project project, ProjectWalk(root).Run());
+  RETURN_IF_ERROR(CheckBazelFiles(project));
+  return project;
+}
 
 std::string JoinPath(std::string_view folder, std::string_view name) {
   return Cat(folder, folder.empty() || name.empty() ? "" : "/", name);

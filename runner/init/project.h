@@ -13,8 +13,6 @@
 
 namespace proctor {
 
-inline constexpr size_t kMostProjectFiles = 1'000'000;
-
 struct Project {
   fs::path root;
   std::set<std::string> files;
@@ -28,8 +26,10 @@ struct Project {
   // Those whose names Bazel refuses. They are not among `files` or `folders`.
   std::set<std::string> unnameable;
 
+  // With LF for each kind of line end, as Python reads it.
+  absl::StatusOr<std::string> Read(const std::string& path) const;
   // Empty if there is no such file, or it is no UTF-8 text.
-  std::string Text(const std::string& path) const;
+  std::string Text(const std::string& path) const { return Read(path).value_or(""); }
   // The BUILD file that the folder has, or would get.
   std::string BuildFile(const std::string& folder) const;
   // The nearest package at or above the folder.
@@ -39,6 +39,7 @@ struct Project {
 // The Bazel workspace around `folder`, or where one belongs. Both arguments are canonical.
 fs::path FindProjectRoot(const fs::path& folder, const fs::path& cwd);
 
+// Fails on a BUILD file, a workspace file or a .bazelrc that Bazel would misread.
 absl::StatusOr<Project> ReadProject(const fs::path& root);
 
 std::string JoinPath(std::string_view folder, std::string_view name);

@@ -52,7 +52,7 @@ TestFiles FindTestFiles(const Project& project, const std::string& folder,
     const bool pytest_finds_it = IsNamedLikeATest(path, settings);
     if (!pytest_finds_it && !MatchesAnyName({"test*.py"}, BaseName(path))) continue;
     if (!IsSearched(path, folder, settings)) continue;
-    const absl::StatusOr<std::string> text = ReadTextFile(project.root / path);
+    const absl::StatusOr<std::string> text = project.Read(path);
     const PythonSource source = ScanPython(text.value_or(""));
     if (!pytest_finds_it) {
       if (source.is_plain_unittest && source.defines_a_case && !IsUnderPytest(project, path)) {
