@@ -125,21 +125,26 @@ TEST_F(InitTest, FindsWhatPytestsGlobsFilesAndCaseNamesFind) {
 }
 
 TEST_F(InitTest, ReadsPytestsSettingsInEachSpelling) {
-  Write({{"qa/x", ""}, {"more/x", ""}});
-  for (const auto& [name, text] :
-       Files{{"pytest.ini",
-              "\xEF\xBB\xBF[pytest]\r\npython_files = a_*.py b_*.py\r\n"
-              "testpaths =\r\n\r\n  qa/\r\n  # old\r\n  ./more\r\n[other]\r\n"},
-             {"setup.cfg",
-              "[a]\ntestpaths = no\n[tool:pytest]\ntestpaths: qa more\n"
-              "python_files=a_*.py\n\tb_*.py"},
-             {"pyproject.toml",
-              "[tool.pytest.ini_options]\ntestpaths = [\n\"qa\", # x\n  'more',\n]\n"
-              "python_files = \"a_*.py b_*.py\"\n"}}) {
+  Write({{"qa/x", ""}, {"more/x", ""}, {"old/x", ""}});
+  const std::pair<std::string, std::string> spellings[] = {
+      {"pytest.ini",
+       "\xEF\xBB\xBF[pytest]\r\npython_files = a_*.py [bc]_*.py\r\n"
+       "testpaths =\r\n\r\n  qa/\r\n  # old\r\n  ./more\r\n[other]\r\n"},
+      {"tox.ini",
+       "[pytest]\ntestpaths\u00A0= qa\n; a\n  ; old\n  more\npython_files = a_*.py [bc]_*.py"},
+      {"setup.cfg",
+       "[a]\ntestpaths = no\n[tool:pytest]\ntestpaths: qa more\npython_files=a_*.py\n\t[bc]_*.py"},
+      {"pyproject.toml",
+       "[tool.pytest.ini_options]\ntestpaths = [\n\"qa\", # [x] 'old'\n  'more',\n]\n"
+       "python_files = \"a_*.py [bc]_*.py\"\n"},
+      {"pyproject.toml",
+       "[tool]\n  [tool.pytest.ini_options]\n    testpaths = \"\"\"\nqa\nmore\"\"\"\n"
+       "    python_files = ['a_*.py', '[bc]_*.py']\n    addopts = 'old'\n"}};
+  for (const auto& [name, text] : spellings) {
     Write({{name, text}});
     const PytestSettings settings = ReadPytestSettings(*ReadProject(root_), "qa");
-    EXPECT_EQ(settings.testpaths, (std::vector<std::string>{"qa", "more"})) << name;
-    EXPECT_EQ(settings.python_files, (std::vector<std::string>{"a_*.py", "b_*.py"})) << name;
+    EXPECT_EQ(settings.testpaths, (std::vector<std::string>{"qa", "more"})) << text;
+    EXPECT_EQ(settings.python_files, (std::vector<std::string>{"a_*.py", "[bc]_*.py"})) << text;
     fs::remove(root_ / name);
   }
 }

@@ -14,36 +14,43 @@ namespace {
 // Null where the file has no section for pytest.
 std::optional<std::string> PytestSection(const std::string& text) {
   static const LazyRE2 kSection = {
-      R"((?m)^\[(?:pytest|tool:pytest|tool\.pytest|tool\.pytest\.ini_options)\].*\n?((?:[^\[\n].*\n?|\n)*))"};
+      R"((?m)^[ \t]*\[(?:pytest|tool:pytest|tool\.pytest|tool\.pytest\.ini_options)\].*\n?((?:[^\[\n].*\n?|\n)*))"};
   std::string section;
   if (!RE2::PartialMatch(text, *kSection, &section)) return std::nullopt;
   return section;
 }
 
-// INI and TOML alike: a value goes on over indented lines, and its words may be quoted.
-void ReadPytestSetting(const std::string& section, const char* key,
-                       std::vector<std::string>& words) {
-  std::string value;
-  if (!RE2::PartialMatch(section, Cat("(?m)^", key, R"([ \t]*[=:](.*(?:\n[ \t"'#].*|\n\r?$)*))"),
-                         &value)) {
-    return;
+// TOML has a list, or words in one string. INI has words, which go on over indented lines.
+std::optional<std::vector<std::string>> WordsInSetting(const std::string& file,
+                                                       const std::string& section,
+                                                       const char* key) {
+  constexpr char kTomlValue[] =
+      R"re((?:(\[(?:"[^"]*"|'[^']*'|#.*|[^\]])*\])|(?:"""|'''|"|')([^"']*)))re";
+  constexpr char kIniValue[] = R"(()(.*(?:\n[ \t#;].*|\n$)*))";
+  std::string list, text;
+  if (!RE2::PartialMatch(section,
+                         Cat(R"((?m)^[ \t]*)", key, R"([\t\pZ]*[=:][ \t]*)",
+                             file.ends_with(".toml") ? kTomlValue : kIniValue),
+                         &list, &text)) {
+    return std::nullopt;
   }
-  static const LazyRE2 kWord = {R"re(#.*|"([^"]*)"|'([^']*)'|([^\s,\[\]"']+))re"};
-  words.clear();
-  re2::StringPiece rest = value;
+  static const LazyRE2 kWord = {R"re([#;].*|"([^"]*)"|'([^']*)'|([^\s,"']+))re"};
+  std::vector<std::string> words;
+  if (!list.empty()) text = list.substr(1, list.size() - 2);
+  re2::StringPiece rest = text;
   for (std::string first, second, bare;
        RE2::FindAndConsume(&rest, *kWord, &first, &second, &bare);) {
     if (std::string word = Cat(first, second, bare); !word.empty()) words.push_back(word);
   }
+  return words;
 }
 
-// From the project's root. `from` is the folder of the settings.
-std::vector<std::string> PathsInSetting(const std::string& from, const std::string& section,
+// From the project's root.
+std::vector<std::string> PathsInSetting(const std::string& file, const std::string& section,
                                         const char* key) {
-  std::vector<std::string> paths;
-  ReadPytestSetting(section, key, paths);
+  auto paths = WordsInSetting(file, section, key).value_or(std::vector<std::string>());
   for (std::string& path : paths) {
-    path = ParentOf((fs::path(from) / path / "x").lexically_normal().native());
+    path = ParentOf((fs::path(ParentOf(file)) / path / "x").lexically_normal().native());
   }
   return paths;
 }
@@ -84,17 +91,14 @@ PytestSettings ReadPytestSettings(const Project& project, const std::string& fol
     const std::string file = PytestSettingsFile(project, above);
     if (file.empty()) continue;
     const std::string section = PytestSection(project.Text(file)).value_or("");
-    ReadPytestSetting(section, "python_files", settings.python_files);
-    // In TOML, one string may hold several patterns.
-    for (const std::string& word : std::exchange(settings.python_files, {})) {
-      for (const std::string_view pattern : Split(word, ' ')) {
-        if (!pattern.empty()) settings.python_files.push_back(BaseName(pattern));
-      }
-    }
-    ReadPytestSetting(section, "norecursedirs", settings.norecursedirs);
-    settings.testpaths = ExpandTestPaths(project, PathsInSetting(above, section, "testpaths"));
-    settings.renames_cases = RE2::PartialMatch(section, "(?m)^python_(functions|classes)");
-    settings.pythonpath = PathsInSetting(above, section, "pythonpath");
+    settings.python_files =
+        WordsInSetting(file, section, "python_files").value_or(settings.python_files);
+    for (std::string& pattern : settings.python_files) pattern = BaseName(pattern);
+    settings.norecursedirs =
+        WordsInSetting(file, section, "norecursedirs").value_or(settings.norecursedirs);
+    settings.testpaths = ExpandTestPaths(project, PathsInSetting(file, section, "testpaths"));
+    settings.renames_cases = RE2::PartialMatch(section, R"((?m)^\s*python_(functions|classes))");
+    settings.pythonpath = PathsInSetting(file, section, "pythonpath");
     std::erase_if(settings.pythonpath,
                   [&](const std::string& path) { return !project.folders.contains(path); });
     break;
