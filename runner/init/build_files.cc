@@ -15,6 +15,11 @@ namespace {
 
 using PathSet = std::set<std::string>;
 
+constexpr char kPytestHead[] = "# One step for each file.\npytest_tests";
+constexpr char kUnittestHead[] =
+    "# One step for each file. Only the methods of a TestCase run: for plain functions, write\n"
+    "# `pytest_tests`.\nunittest_tests";
+
 // Bazel's globs have only `*`.
 std::string AsBazelGlob(std::string pattern) {
   static const LazyRE2 kWild = {R"((?:\[[^\]]*\]|[?*])+)"};
@@ -237,11 +242,12 @@ class StepPlanner {
     for (const std::string& root : import_roots) {
       imports.insert(fs::path("/" + root).lexically_relative("/" + home));
     }
-    const auto rule = [&](const char* kind, const char* name, const std::string& srcs) {
-      return Cat(
-          "# One step for each file.\n", kind, "(\n    name = \"", name, "\",\n    srcs = ", srcs,
-          ",\n", data.empty() ? "" : Cat("    data = ", StarlarkList(data, 4), ",\n"),
-          imports.empty() ? "" : Cat("    imports = ", StarlarkList(imports, 4), ",\n"), ")\n");
+    const auto rule = [&](TestKind kind, const char* name, const std::string& srcs) {
+      return Cat(kind == TestKind::kPytest ? kPytestHead : kUnittestHead, "(\n    name = \"", name,
+                 "\",\n    srcs = ", srcs, ",\n",
+                 data.empty() ? "" : Cat("    data = ", StarlarkList(data, 4), ",\n"),
+                 imports.empty() ? "" : Cat("    imports = ", StarlarkList(imports, 4), ",\n"),
+                 ")\n");
     };
     const bool has_pytest = Has(tests, TestKind::kPytest);
     PathSet listed;
@@ -249,11 +255,11 @@ class StepPlanner {
         TestsGlob(home, tests, has_pytest ? TestKind::kPytest : TestKind::kUnittest, listed);
     const std::string list = listed.empty() ? "" : StarlarkList(listed, 4);
     if (!has_pytest) {
-      return rule("unittest_tests", "steps",
+      return rule(TestKind::kUnittest, "steps",
                   Cat(list, list.empty() || glob.empty() ? "" : " + ", glob));
     }
-    return Cat(rule("pytest_tests", "steps", glob),
-               list.empty() ? "" : "\n" + rule("unittest_tests", "unittest_steps", list));
+    return Cat(rule(TestKind::kPytest, "steps", glob),
+               list.empty() ? "" : "\n" + rule(TestKind::kUnittest, "unittest_steps", list));
   }
 
   const Project& project_;

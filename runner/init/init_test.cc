@@ -124,6 +124,17 @@ TEST_F(InitTest, FindsWhatPytestsGlobsFilesAndCaseNamesFind) {
   EXPECT_TRUE(Init("").ok());
 }
 
+TEST_F(InitTest, LeavesFilesToUnittestUntilOneOfThemNeedsPytest) {
+  const std::string plain = "import unittest\nclass A(unittest.TestCase):\n  def test_a(s): 0\n";
+  Write({{"test_plain.py", plain}, {"test_hook.py", plain + "def load_tests(*all): 0"}});
+  EXPECT_EQ(TestsIn(""),
+            (Kinds{{"test_hook.py", TestKind::kUnittest}, {"test_plain.py", TestKind::kUnittest}}));
+  Write({{"test_function.py", kCase}});
+  EXPECT_EQ(TestsIn(""), (Kinds{{"test_function.py", TestKind::kPytest},
+                                {"test_hook.py", TestKind::kUnittest},
+                                {"test_plain.py", TestKind::kPytest}}));
+}
+
 TEST_F(InitTest, ReadsPytestsSettingsInEachSpelling) {
   Write({{"qa/x", ""}, {"more/x", ""}, {"old/x", ""}});
   const std::pair<std::string, std::string> spellings[] = {

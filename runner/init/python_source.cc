@@ -85,6 +85,7 @@ PythonSource ScanPython(std::string_view text) {
   }
   for (const std::string_view token : tokens) {
     source.may_hold_cases |= SuggestsCases(token);
+    source.has_load_tests |= token == "load_tests";
     needs_pytest |= token == "pytest";
     if (token.size() > 2 && Contains("\"'", token.substr(0, 1)) && !Contains(token, "\n")) {
       source.strings.emplace(token.substr(1, token.size() - 2));

@@ -18,6 +18,8 @@ struct PythonSource {
   bool may_hold_cases = false;
   // Whether unittest would find all that pytest finds in it.
   bool is_plain_unittest = false;
+  // pytest does not call that hook, and would miss the cases that it adds.
+  bool has_load_tests = false;
 };
 
 PythonSource ScanPython(std::string_view text);

@@ -48,6 +48,8 @@ bool IsNamedLikeATest(const std::string& path, const PytestSettings& settings) {
 TestFiles FindTestFiles(const Project& project, const std::string& folder,
                         const PytestSettings& settings) {
   TestFiles found;
+  bool uses_pytest = false;
+  std::vector<std::string> fit_for_both;
   for (const std::string& path : PathsBelow(project.files, folder)) {
     const bool pytest_finds_it = IsNamedLikeATest(path, settings);
     if (!pytest_finds_it && !MatchesAnyName({"test*.py"}, BaseName(path))) continue;
@@ -63,7 +65,13 @@ TestFiles FindTestFiles(const Project& project, const std::string& folder,
     } else {
       const bool is_plain = source.is_plain_unittest && !IsUnderPytest(project, path);
       found.tests[path] = is_plain ? TestKind::kUnittest : TestKind::kPytest;
+      uses_pytest |= !is_plain && source.defines_a_case;
+      if (is_plain && !source.has_load_tests) fit_for_both.push_back(path);
     }
+  }
+  // Those who use pytest may add a plain function to any file, and unittest would pass over it.
+  if (uses_pytest) {
+    for (const std::string& path : fit_for_both) found.tests[path] = TestKind::kPytest;
   }
   return found;
 }

@@ -100,7 +100,7 @@ def test_a_workspace_that_has_packages_of_its_own(empty_workspace):
             "ops/native/size.py": "answer = 42",
             "qa/test_plain.py": UNITTEST,
             "qa/tests.py": UNITTEST,
-            "qa/test_it's plain.py": UNITTEST,
+            "qa/tests it's plain.py": UNITTEST,
             "qa/gpu/test_gpu.py": "import ops\ndef test_gpu(): pass",
             "ci/metax.yaml": "skips: [{reason: Not ported, tests: [qa/gpu]}]",
         }
@@ -110,7 +110,7 @@ def test_a_workspace_that_has_packages_of_its_own(empty_workspace):
     result = empty_workspace.test("--platform=metax", "--formats=junit", "//...")
     assert {case.id: case.outcome for case in result.cases} == {
         "qa/test_plain.py::Plain::test_plain": "passed",
-        "qa/test_it's plain.py::Plain::test_plain": "passed",
+        "qa/tests it's plain.py::Plain::test_plain": "passed",
         "qa/tests.py::Plain::test_plain": "passed",
         "qa/gpu/test_gpu.py": "platform-skip",
     }, result.log
