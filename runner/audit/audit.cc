@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <iostream>
 #include <set>
 
 #include "absl/strings/str_join.h"
@@ -74,7 +75,7 @@ class Auditor {
 
   absl::StatusOr<ExitCode> Run() && {
     ASSIGN_OR_RETURN(const std::set<FindingKind> failing, ParseFailOn(options_.fail_on));
-    ASSIGN_OR_RETURN(evidence_, ReadEvidence(options_.reports, only_));
+    ASSIGN_OR_RETURN(evidence_, ReadEvidence(options_.reports, only_, std::cerr));
     RETURN_IF_ERROR(ReviewPlatforms());
     std::vector<Finding> findings = PrintFindings();
     if (options_.fix) {
@@ -258,7 +259,7 @@ absl::StatusOr<ExitCode> Audit(const AuditOptions& options, std::ostream& out) {
 absl::StatusOr<ExitCode> Suggest(const AuditOptions& options, std::ostream& out) {
   if (options.reports.empty()) return Error("--suggest needs the report of a failing run");
   const std::string only = Lower(Trim(options.platform));
-  ASSIGN_OR_RETURN(const auto evidence, ReadEvidence(options.reports, only));
+  ASSIGN_OR_RETURN(const auto evidence, ReadEvidence(options.reports, only, std::cerr));
   if (only.empty() ? evidence.size() > 1 : !evidence.contains(only)) {
     return Error("the reports are of ", NamesOfPlatforms(evidence), "; choose one with --platform");
   }

@@ -266,6 +266,35 @@ TEST_F(Audits, ALineThatPlatformsShareIsFixedOnlyIfAllAgree) {
   EXPECT_EQ(Read("npu.yaml"), "skips:\n");
 }
 
+TEST_F(Audits, NamesWhatItPassesOverInAFolderAndStopsAtADamagedReport) {
+  Write("out/junit.xml", WriteJunit(std::vector{StepOf("//:a", {Ran("a.py::x", true)})}));
+  Write("out/coverage.xml", "<coverage/>");
+  Write("out/logs/a/cut.xml", "<testsuite");
+  fs::create_symlink("nowhere", Path("out/earlier"));
+  std::ostringstream warnings;
+  const auto error_of = [&](const std::string& path) {
+    return MessageOf(ReadEvidence(std::vector{Path(path)}, "", warnings).status());
+  };
+  EXPECT_EQ(error_of("out"), "");
+  EXPECT_HAS(warnings.str(), "coverage.xml was passed over");
+  EXPECT_HAS(warnings.str(), "earlier was not searched");
+  EXPECT_HAS(error_of("out/coverage.xml"), "not a JUnit report");
+  Write("out/other/junit.xml", "<html/>");
+  EXPECT_HAS(error_of("out"), "not a JUnit report");
+  Write("out/coverage.xml", "<testsuites><testsuite");
+  EXPECT_HAS(error_of("out"), "coverage.xml");
+}
+
+TEST_F(Audits, ReadsRunsThatAreKeptInAFolderNamedLogs) {
+  List("a.py::x");
+  AuditOptions options = OptionsFor({StepOf("//:a", {Tried("a.py::x", Outcome::kPassed)})});
+  Write("logs/earlier/junit.xml",
+        WriteJunit(std::vector{StepOf("//:a", {Tried("a.py::x", Outcome::kFailed)})}));
+  options.reports = {Path("")};
+  std::ostringstream out;
+  EXPECT_EQ(Audit(options, out).value(), ExitCode::kOk) << out.str();
+}
+
 TEST(Rewrite, KeepsCommentsAndEachStyleOfList) {
   const auto rewritten = [](const std::string& tests, const Replacements& replacements) {
     const std::string head = "skips:\n- reason: é # why\n  tests:";

@@ -1,6 +1,7 @@
 #include "runner/audit/evidence.h"
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <iterator>
 #include <thread>
@@ -203,21 +204,38 @@ class EvidenceBuilder {
   std::vector<std::vector<Observation>> batches_;
 };
 
-absl::StatusOr<std::vector<fs::path>> ReportFilesAt(const fs::path& path) {
+// What a step wrote names no step. Bazel's test_attempts do, and show which cases are flaky.
+bool HoldsWhatStepsWrote(const fs::path& folder) {
+  const auto lies_beside = [&](const char* name) {
+    std::error_code ignored;
+    return fs::exists(folder.parent_path() / name, ignored);
+  };
+  return folder.extension() == ".outputs" ||
+         (folder.filename() == "logs" &&
+          std::ranges::any_of(std::array{"junit.xml", "summary.json", ".proctor-files"},
+                              lies_beside));
+}
+
+void Warn(std::ostream& warnings, std::string_view text) {
+  warnings << "proctor: warning: " << text << '\n';
+}
+
+absl::StatusOr<std::vector<fs::path>> ReportFilesAt(const fs::path& path, std::ostream& warnings) {
   std::error_code error;
   if (!fs::exists(path, error)) return Error(path.string(), " does not exist; name a report");
   if (!fs::is_directory(path, error)) return std::vector{path};
-  // These hold what the tests themselves wrote.
-  ASSIGN_OR_RETURN(
-      const ReportSearch found, SearchForReports(path, [&](const fs::path& folder) {
-        return folder.filename() == "test.outputs" || folder == path / "logs" ||
-               (folder.filename() == "logs" && fs::exists(folder / "../summary.json", error)) ||
-               folder.extension() == ".outputs";
-      }));
+  ASSIGN_OR_RETURN(const ReportSearch found, SearchForReports(path, HoldsWhatStepsWrote));
+  for (const std::string& warning : found.warnings) Warn(warnings, warning);
   std::vector<fs::path> files;
   for (const FoundReport& file : found.files) files.emplace_back(file.path);
   if (files.empty()) return Error(path.string(), " holds no JUnit file; name a run's --out folder");
   return files;
+}
+
+// Such as coverage.xml. Under the name of a report, it is rather a download that went wrong.
+bool IsOtherXml(const fs::path& file, std::span<const SuiteDigest> suites) {
+  return suites.size() == 1 && Contains(suites[0].damage, "where <testsuite> belongs") &&
+         file.filename() != "junit.xml" && file.filename() != "test.xml";
 }
 
 }  // namespace
@@ -326,13 +344,19 @@ void EvidenceBuilder::DropGroupsThatWereSeenInto() {
 }
 
 absl::StatusOr<std::map<std::string, Evidence>> ReadEvidence(std::span<const std::string> paths,
-                                                             const std::string& unnamed) {
+                                                             const std::string& unnamed,
+                                                             std::ostream& warnings) {
   std::map<std::string, EvidenceBuilder> builders;
   for (const std::string& path : paths) {
-    ASSIGN_OR_RETURN(const std::vector<fs::path> files, ReportFilesAt(path));
+    ASSIGN_OR_RETURN(const std::vector<fs::path> files, ReportFilesAt(path, warnings));
     bool has_a_step = false;
-    for (std::vector<SuiteDigest>& suites : DigestFiles(files)) {
-      for (SuiteDigest& suite : suites) {
+    std::vector<std::vector<SuiteDigest>> digests = DigestFiles(files);
+    for (size_t i = 0; i < files.size(); ++i) {
+      if (files[i] != path && IsOtherXml(files[i], digests[i])) {
+        Warn(warnings, Cat(files[i].string(), " was passed over: it is not a JUnit report"));
+        continue;
+      }
+      for (SuiteDigest& suite : digests[i]) {
         if (!suite.damage.empty()) return Error(suite.damage, "; an audit needs whole reports");
         has_a_step |= !suite.facts.label.empty() || suite.is_part_record;
         if (suite.is_part_record) continue;

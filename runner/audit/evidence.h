@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <ostream>
 #include <set>
 #include <span>
 #include <string>
@@ -78,7 +79,9 @@ struct Evidence {
 using CaseSet = std::vector<uint32_t>;
 
 // Reads JUnit files and folders of them, by platform. Suites that name none count as `unnamed`.
+// `warnings` gets a line for each thing in a folder that is passed over.
 absl::StatusOr<std::map<std::string, Evidence>> ReadEvidence(std::span<const std::string> paths,
-                                                             const std::string& unnamed);
+                                                             const std::string& unnamed,
+                                                             std::ostream& warnings);
 
 }  // namespace proctor
