@@ -75,6 +75,7 @@ class Auditor {
 
   absl::StatusOr<ExitCode> Run() && {
     ASSIGN_OR_RETURN(const std::set<FindingKind> failing, ParseFailOn(options_.fail_on));
+    if (options_.complete && options_.reports.empty()) return Error("--complete needs reports");
     ASSIGN_OR_RETURN(evidence_, ReadEvidence(options_.reports, only_, std::cerr));
     RETURN_IF_ERROR(ReviewPlatforms());
     std::vector<Finding> findings = PrintFindings();

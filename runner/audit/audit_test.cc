@@ -285,6 +285,12 @@ TEST_F(Audits, NamesWhatItPassesOverInAFolderAndStopsAtADamagedReport) {
   EXPECT_HAS(error_of("out"), "coverage.xml");
 }
 
+TEST_F(Audits, NoReportsCannotBeComplete) {
+  List("a.py", "    until: 2001-01-01\n");
+  std::ostringstream out;
+  EXPECT_FALSE(Audit({.platform_files = {Path("")}, .complete = true}, out).ok());
+}
+
 TEST_F(Audits, ReadsRunsThatAreKeptInAFolderNamedLogs) {
   List("a.py::x");
   AuditOptions options = OptionsFor({StepOf("//:a", {Tried("a.py::x", Outcome::kPassed)})});
