@@ -11,6 +11,7 @@
 #include "runner/audit/fix.h"
 #include "runner/audit/suggest.h"
 #include "runner/base/status.h"
+#include "runner/junit/report_search.h"
 #include "runner/platform/load.h"
 #include "runner/platform/matcher.h"
 
@@ -53,12 +54,11 @@ std::string NamesOfPlatforms(const std::map<std::string, Evidence>& evidence) {
 
 ProjectShape ShapeOf(const AuditOptions& options) {
   ProjectShape project{options.workspace.steps, {}, options.complete};
-  std::error_code ignored;
   std::vector<std::string> starts = options.platform_files;
   starts.emplace_back(".");
   for (const std::string& start : starts) {
-    for (fs::path folder = fs::weakly_canonical(fs::absolute(start, ignored), ignored);
-         folder.has_relative_path(); folder = folder.parent_path()) {
+    for (fs::path folder = RealPath(start); folder.has_relative_path();
+         folder = folder.parent_path()) {
       project.roots.push_back(folder);
     }
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
 #include <set>
 
 #include "runner/base/text.h"
@@ -53,9 +54,10 @@ std::vector<std::string> UnreportedTestFiles(const fs::path& root, const Evidenc
 
 class BlindSpots {
  public:
-  BlindSpots(std::span<const MatchedPattern> patterns, std::vector<size_t> asked,
-             const Evidence& evidence)
-      : patterns_(patterns), open_(std::move(asked)), evidence_(evidence), why_(patterns.size()) {}
+  BlindSpots(std::span<const MatchedPattern> patterns, const Evidence& evidence)
+      : patterns_(patterns), open_(patterns.size()), evidence_(evidence), why_(patterns.size()) {
+    std::iota(open_.begin(), open_.end(), 0);
+  }
 
   std::vector<std::string> Find(const ProjectShape& project) && {
     std::map<std::string_view, const KnownStep*> missing;
@@ -241,7 +243,7 @@ class BlindSpots {
   }
 
   std::span<const MatchedPattern> patterns_;
-  // The asked patterns that nothing has been blamed for yet.
+  // The patterns that nothing has been blamed for yet.
   std::vector<size_t> open_;
   const Evidence& evidence_;
   std::vector<std::string> why_;
@@ -250,9 +252,8 @@ class BlindSpots {
 }  // namespace
 
 std::vector<std::string> FindBlindSpots(std::span<const MatchedPattern> patterns,
-                                        std::vector<size_t> asked, const Evidence& evidence,
-                                        const ProjectShape& project) {
-  return BlindSpots(patterns, std::move(asked), evidence).Find(project);
+                                        const Evidence& evidence, const ProjectShape& project) {
+  return BlindSpots(patterns, evidence).Find(project);
 }
 
 }  // namespace proctor

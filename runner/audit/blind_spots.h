@@ -32,10 +32,8 @@ struct ProjectShape {
   bool reports_are_complete = false;
 };
 
-// For each of the `asked` patterns, why the reports may lack a case that it matches; else empty.
-// The result is indexed like `patterns`.
+// For each pattern, why the reports may lack a case that it matches; else empty.
 std::vector<std::string> FindBlindSpots(std::span<const MatchedPattern> patterns,
-                                        std::vector<size_t> asked, const Evidence& evidence,
-                                        const ProjectShape& project);
+                                        const Evidence& evidence, const ProjectShape& project);
 
 }  // namespace proctor

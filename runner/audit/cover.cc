@@ -9,7 +9,6 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "re2/re2.h"
-#include "runner/audit/entries.h"
 #include "runner/audit/generalize.h"
 #include "runner/platform/pattern.h"
 

@@ -24,9 +24,4 @@ std::vector<MatchedPattern> MatchPatterns(std::span<const Skip> skips, const Evi
 std::vector<Skip> NumberedEntries(std::span<const MatchedPattern> patterns,
                                   std::span<const size_t> chosen);
 
-// The text before the first wildcard.
-inline std::string_view FixedPrefix(std::string_view pattern) {
-  return pattern.substr(0, pattern.find_first_of("*?"));
-}
-
 }  // namespace proctor

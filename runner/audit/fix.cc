@@ -8,6 +8,7 @@
 #include "runner/audit/rewrite.h"
 #include "runner/base/file.h"
 #include "runner/base/status.h"
+#include "runner/junit/report_search.h"
 
 namespace proctor {
 namespace {
@@ -29,8 +30,7 @@ class RealPaths {
  public:
   const std::string& Of(const std::string& path) {
     const auto [entry, is_new] = known_.try_emplace(path);
-    std::error_code ignored;
-    if (is_new) entry->second = fs::weakly_canonical(path, ignored);
+    if (is_new) entry->second = RealPath(path);
     return entry->second;
   }
 

@@ -1,7 +1,6 @@
 #include "runner/audit/review.h"
 
 #include <algorithm>
-#include <numeric>
 #include <optional>
 
 #include "absl/strings/str_join.h"
@@ -34,14 +33,12 @@ class Reviewer {
         verdicts_(patterns_.size()) {}
 
   Review Run(const ProjectShape& project, const std::string& today) && {
-    std::vector<size_t> all(patterns_.size());
-    std::iota(all.begin(), all.end(), 0);
-    std::vector<std::string> doubts = FindBlindSpots(patterns_, all, evidence_, project);
-    for (const size_t i : all) Weigh(i, std::move(doubts[i]));
+    std::vector<std::string> doubts = FindBlindSpots(patterns_, evidence_, project);
+    for (size_t i = 0; i < patterns_.size(); ++i) Weigh(i, std::move(doubts[i]));
     FindShadowed();
     Narrow();
     CountHidden();
-    for (const size_t i : all) {
+    for (size_t i = 0; i < patterns_.size(); ++i) {
       const Skip& skip = *patterns_[i].skip;
       if (patterns_[i].pattern == &skip.tests.front() && !skip.until.empty() &&
           skip.until < today) {
@@ -219,8 +216,7 @@ class Reviewer {
       add(FindingKind::kShadowed,
           Cat(wider.text, " at ", wider.where.str(), " matches all that it does"));
     }
-    if (verdict.replacement)
-      review_.edits.push_back({skip, pattern, *std::move(verdict.replacement)});
+    if (verdict.replacement) review_.edits.push_back({pattern, *std::move(verdict.replacement)});
   }
 
   const Evidence& evidence_;

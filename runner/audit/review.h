@@ -13,7 +13,6 @@ namespace proctor {
 
 // What to write in place of a pattern; an empty cover removes it.
 struct PatternEdit {
-  const Skip* skip;
   const SkipPattern* pattern;
   Cover cover;
 };

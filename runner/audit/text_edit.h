@@ -11,7 +11,6 @@ class TextEdit {
  public:
   explicit TextEdit(std::string_view text) : text_(text) {}
 
-  std::string_view text() const { return text_; }
   size_t LineStart(size_t offset) const;
   // After its line break.
   size_t NextLine(size_t offset) const;

@@ -23,6 +23,11 @@ PatternKind KindOf(std::string_view pattern);
 // The error names the remedy but not the place.
 absl::Status CheckPattern(std::string_view pattern);
 
+// The text before the first wildcard.
+inline std::string_view FixedPrefix(std::string_view pattern) {
+  return pattern.substr(0, pattern.find_first_of("*?"));
+}
+
 // The whole of `text`, with only * and ? wild.
 bool WildcardMatches(std::string_view pattern, std::string_view text);
 

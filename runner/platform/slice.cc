@@ -24,7 +24,7 @@ bool CouldTouchPath(std::string_view pattern, const std::string& path) {
   const bool is_file = path.ends_with(".py");
   if (is_file && kind == PatternKind::kFile) return false;
   const std::string beginning = path + (is_file || KindOf(path) == PatternKind::kStep ? "::" : "/");
-  const std::string_view fixed = pattern.substr(0, pattern.find_first_of("*?"));
+  const std::string_view fixed = FixedPrefix(pattern);
   return fixed.starts_with(beginning) || (fixed != pattern && beginning.starts_with(fixed));
 }
 
