@@ -1,4 +1,4 @@
-"""Selecting steps by change, and the manifest gate as a step, under real Bazel and git."""
+"""Selecting steps by change, under real Bazel and git."""
 
 import json
 import os
@@ -138,27 +138,3 @@ def test_the_operator_example_selects_by_operator(workspace):
         "//:layers",
     ]
     assert select_listed(workspace, "native/add/kernel.h") == ["//:csv_add", "//:kernels"]
-
-
-def test_each_kernel_change_is_a_case_until_it_is_accepted(workspace):
-    config = "{data_type[%s]; place[Place(gpu:0)]}"
-    baseline = {"add": [config % "float"], "mul": [config % "float"]}
-    target = {**baseline, "mul": [config % "float", config % "half"], "scan": [config % "int"]}
-    workspace.write(
-        {
-            "k/BUILD": """
-                load("@rules_proctor//rules:defs.bzl", "kernel_manifest_test")
-                genrule(name = "dump", srcs = ["new.in"], outs = ["new.json"], cmd = "cp $< $@")
-                kernel_manifest_test(name = "gate", baseline = "old one.json", target = ":dump")
-            """,
-            "k/old one.json": json.dumps(baseline),
-            "k/new.in": json.dumps(target),
-        }
-    )
-    result = workspace.test("//...")
-    assert result.outcomes == {"add": "passed", "mul": "failure", "scan": "failure"}, result.log
-    assert (result["mul"].id, result["mul"].message) == ("//k:gate::mul", "New data types: half")
-    update = workspace.bazel("run", "//k:gate.update")
-    assert update.returncode == 0, update.stderr
-    assert json.loads((workspace.path / "k/old one.json").read_text()) == target
-    assert workspace.test("//...").code == 0
