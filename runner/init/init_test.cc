@@ -142,7 +142,7 @@ TEST_F(InitTest, ReadsPytestsSettingsInEachSpelling) {
        "\xEF\xBB\xBF[pytest]\r\npython_files = a_*.py [bc]_*.py\r\n"
        "testpaths =\r\n\r\n  qa/\r\n  # old\r\n  ./more\r\n[other]\r\n"},
       {"tox.ini",
-       "[pytest]\ntestpaths\u00A0= qa\n; a\n  ; old\n  more\npython_files = a_*.py [bc]_*.py"},
+       "[pytest]\ntestpaths\u00A0=\u00A0qa\n; a\n  ; old\n  more\npython_files = a_*.py [bc]_*.py"},
       {"setup.cfg",
        "[a]\ntestpaths = no\n[tool:pytest]\ntestpaths: qa more\npython_files=a_*.py\n\t[bc]_*.py"},
       {"pyproject.toml",

@@ -29,7 +29,7 @@ std::optional<std::vector<std::string>> WordsInSetting(const std::string& file,
   constexpr char kIniValue[] = R"(()(.*(?:\n[ \t#;].*|\n$)*))";
   std::string list, text;
   if (!RE2::PartialMatch(section,
-                         Cat(R"((?m)^[ \t]*)", key, R"([\t\pZ]*[=:][ \t]*)",
+                         Cat(R"((?m)^[ \t]*)", key, R"([\t\pZ]*[=:][\t\pZ]*)",
                              file.ends_with(".toml") ? kTomlValue : kIniValue),
                          &list, &text)) {
     return std::nullopt;
