@@ -1,5 +1,6 @@
 #include "runner/aggregate/aggregate.h"
 #include "runner/cli/command.h"
+#include "runner/cli/report_options.h"
 
 namespace proctor {
 namespace {
@@ -7,35 +8,32 @@ namespace {
 class ReportCommand : public Command {
  public:
   Usage Describe() override {
-    return {
+    Usage usage{
         .name = "report",
         .summary = "Merge any JUnit files, folders or Bazel event logs into one set of reports",
         .example = "proctor report --out reports nvidia=results/h100 metax=results/c500",
         .options = {
             {"paths", &inputs_, "Files, folders or event logs; NAME=PATH names a path's platform"},
-            {"--out", &out_, "Where the reports go (default: $XML_LOG_DIR, else proctor-out)"},
-            {"--formats", &options_.formats, "Some of junit,html,markdown,json (default: all)"},
             {"--bep", &event_logs_, "A log that Bazel wrote with --build_event_json_file"},
-            {"--split", &options_.split, "Write one XML file for each step, in place of junit.xml"},
-            {"--baseline", &baseline_, "An earlier JUnit file or report folder to compare with"},
-            {"--platform", &options_.platform, "The platform of reports that name none"},
+            {"--platform", &platform_, "The platform of reports that name none"},
         }};
+    reports_.AddTo(usage);
+    return usage;
   }
 
   absl::StatusOr<ExitCode> Run() override {
-    options_.inputs.assign(inputs_.begin(), inputs_.end());
-    options_.event_logs.assign(event_logs_.begin(), event_logs_.end());
-    options_.out = out_;
-    options_.baseline = baseline_;
-    return Aggregate(options_);
+    AggregateOptions options = reports_.ForAggregate();
+    options.inputs.assign(inputs_.begin(), inputs_.end());
+    options.event_logs.assign(event_logs_.begin(), event_logs_.end());
+    options.platform = platform_;
+    return Aggregate(options);
   }
 
  private:
-  AggregateOptions options_;
   std::vector<std::string> inputs_;
   std::vector<std::string> event_logs_;
-  std::string out_;
-  std::string baseline_;
+  std::string platform_;
+  ReportOptions reports_;
 };
 
 const Registered<ReportCommand> kReportCommand;

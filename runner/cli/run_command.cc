@@ -1,6 +1,6 @@
-#include "runner/base/status.h"
 #include "runner/cli/command.h"
-#include "runner/cli/result_options.h"
+#include "runner/cli/report_options.h"
+#include "runner/cli/skipped_options.h"
 #include "runner/suite/single_step.h"
 
 namespace proctor {
@@ -64,18 +64,20 @@ class RunStepCommand : public Command {
                 {"--skip-pattern", &spec.skip_pattern, "Output that makes a command a skip"},
             },
         .trailing_words = &step_.words};
-    results_.AddTo(usage);
+    skipped_.AddTo(usage);
+    reports_.AddTo(usage);
     return usage;
   }
 
   absl::StatusOr<ExitCode> Run() override {
-    step_.spec.run_skipped = results_.RunSkipped();
-    return RunSingleStep(std::move(step_), results_.ForAggregate());
+    step_.spec.run_skipped = skipped_.RunSkipped();
+    return RunSingleStep(std::move(step_), reports_.ForAggregate());
   }
 
  private:
   SingleStep step_;
-  ResultOptions results_;
+  SkippedOptions skipped_;
+  ReportOptions reports_;
 };
 
 const Registered<RunStepCommand> kRunStepCommand;

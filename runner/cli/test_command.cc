@@ -1,6 +1,7 @@
 #include "runner/cli/command.h"
-#include "runner/cli/result_options.h"
+#include "runner/cli/report_options.h"
 #include "runner/cli/select_options.h"
+#include "runner/cli/skipped_options.h"
 #include "runner/suite/bazel_suite.h"
 
 namespace proctor {
@@ -23,18 +24,20 @@ class TestCommand : public Command {
         .trailing_words = &suite_.bazel_flags,
         .takes_patterns = true};
     AddSelectOptions(suite_.select, usage.options);
-    results_.AddTo(usage);
+    skipped_.AddTo(usage);
+    reports_.AddTo(usage);
     return usage;
   }
 
   absl::StatusOr<ExitCode> Run() override {
-    suite_.run_skipped = results_.RunSkipped();
-    return RunBazelSuite(suite_, results_.ForAggregate());
+    suite_.run_skipped = skipped_.RunSkipped();
+    return RunBazelSuite(suite_, reports_.ForAggregate());
   }
 
  private:
   BazelSuite suite_;
-  ResultOptions results_;
+  SkippedOptions skipped_;
+  ReportOptions reports_;
 };
 
 const Registered<TestCommand> kTestCommand;
