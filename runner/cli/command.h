@@ -38,6 +38,8 @@ struct Usage {
   std::vector<std::string>* trailing_words = nullptr;
   // Its positional arguments are Bazel's target patterns, which may start with a dash.
   bool takes_patterns = false;
+  // Its result is in files, so it stands even if what the command prints is lost.
+  bool writes_reports = false;
   // Spellings that CLI11 cannot parse, such as `-pf`, each with the option that it stands for.
   std::vector<std::pair<std::string, std::string>> aliases;
 };

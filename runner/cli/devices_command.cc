@@ -1,4 +1,4 @@
-#include <cstdio>
+#include <iostream>
 
 #include "runner/base/status.h"
 #include "runner/cli/command.h"
@@ -16,8 +16,8 @@ class DevicesCommand : public Command {
             .summary = "List the devices, their health, and who holds them",
             .example = "proctor devices --platform metax --platforms ci",
             .options = {
-                {"--platform", &platform_, "The platform; the default is $PLATFORM"},
-                {"--platforms", &files_.project, "The folder of the project's platform files"},
+                {"--platform", &platform_, "The platform (default: $PLATFORM)"},
+                {"--platforms", &files_.project, "The folder of your platform files"},
             }};
   }
 
@@ -26,7 +26,7 @@ class DevicesCommand : public Command {
     ASSIGN_OR_RETURN(const Platform platform, LoadPlatform(ChosenPlatformName(platform_), files_));
     ASSIGN_OR_RETURN(const Pool pool, DiscoverPool(DeviceSettingsOf(platform), environment));
     ASSIGN_OR_RETURN(const std::vector<Claim> claims, ListClaims(environment));
-    std::fputs(DescribePool(pool, platform.slots_per_device, claims).c_str(), stdout);
+    std::cout << DescribePool(pool, platform.slots_per_device, claims);
     return ExitCode::kOk;
   }
 

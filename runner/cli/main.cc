@@ -67,6 +67,13 @@ void Prepare(const Usage& usage, std::vector<std::string>& words) {
   }
 }
 
+absl::StatusOr<ExitCode> RunAndFlush(Command& command) {
+  const bool writes_reports = command.Describe().writes_reports;
+  ASSIGN_OR_RETURN(const ExitCode code, command.Run());
+  if (!std::cout.flush() && !writes_reports) return Error("cannot write to standard output");
+  return code;
+}
+
 ExitCode Main(std::vector<std::string> words) {
   CLI::App app("Runs one test suite on many vendors' accelerators, and reports every case.",
                "proctor");
@@ -103,7 +110,7 @@ ExitCode Main(std::vector<std::string> words) {
     return app.exit(error) == 0 ? ExitCode::kOk : ExitCode::kCouldNotRun;
   }
   const absl::StatusOr<ExitCode> result =
-      chosen != nullptr ? chosen->Run() : Error("the command must be the first word");
+      chosen != nullptr ? RunAndFlush(*chosen) : Error("the command must be the first word");
   if (result.ok()) return *result;
   std::cerr << "proctor: " << MessageOf(result.status()) << '\n';
   return ExitCode::kCouldNotRun;

@@ -10,6 +10,7 @@ namespace proctor {
 class ReportOptions {
  public:
   void AddTo(Usage& usage) {
+    usage.writes_reports = true;
     usage.options.insert(
         usage.options.end(),
         {{"--out", &out_, "The folder for reports (default: $XML_LOG_DIR, else proctor-out)"},

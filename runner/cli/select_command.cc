@@ -26,11 +26,9 @@ class SelectCommand : public Command {
   absl::StatusOr<ExitCode> Run() override {
     if (targets_.empty()) targets_ = {"//..."};
     ASSIGN_OR_RETURN(const Selection selection, SelectSteps(options_, targets_, bazel_flags_));
-    std::string lines;
     for (const auto& [label, why] : selection.steps) {
-      Append(lines, label, explain_ ? Cat("  # ", why) : "", "\n");
+      std::cout << label << (explain_ ? Cat("  # ", why) : "") << '\n';
     }
-    if (!(std::cout << lines << std::flush)) return SystemError("cannot print the steps");
     std::cerr << selection.summary << '\n';
     return ExitCode::kOk;
   }

@@ -1,7 +1,7 @@
 """What all commands of `proctor` have in common."""
 
 import pytest
-from product import proctor
+from product import PROCTOR, proctor, run
 
 
 @pytest.mark.parametrize("words", [("run", "--", "true"), ("report", "in.xml")])
@@ -11,3 +11,16 @@ def test_repeated_formats_add_up(words, tmp_path):
     assert result.returncode == 0, result.stderr
     written = {path.name for path in (tmp_path / "proctor-out").glob("[!.]*.*")}
     assert written == {"junit.xml", "summary.json"}
+
+
+@pytest.mark.parametrize(
+    "command, code",
+    [("completion bash", 2), ("audit --suggest --platform=cpu red.xml", 2), ("report red.xml", 1)],
+)
+def test_a_lost_output_is_an_error_where_it_is_the_result(command, code, tmp_path):
+    (tmp_path / "red.xml").write_text(
+        '<testsuite><testcase name="a" group="t.py::a"><failure/></testcase></testsuite>'
+    )
+    result = run("sh", "-c", f'"$0" {command} >/dev/full', PROCTOR, cwd=tmp_path)
+    assert result.returncode == code
+    assert ("cannot write to standard output" in result.stderr) == (code == 2), result.stderr
