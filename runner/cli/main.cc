@@ -16,6 +16,11 @@ bool SubtractsTargets(const std::string& word) {
   return word.starts_with("-//") || word.starts_with("-@") || word.starts_with("-:");
 }
 
+// CLI11 would read an empty number, as from an unset variable, as 0 or as not given.
+std::string RefuseEmpty(const std::string& number) {
+  return number.empty() ? "it needs a number, and the value is empty" : "";
+}
+
 void AddOption(CLI::App& app, const Option& option) {
   CLI::Option* added = std::visit(
       [&]<typename Value>(Value* target) {
@@ -37,8 +42,12 @@ void AddOption(CLI::App& app, const Option& option) {
               ->type_name("TEXT")
               ->take_last()
               ->each([target](const std::string& value) { *target = value; });
-        } else {
+        } else if constexpr (std::is_same_v<Value, std::string>) {
           return app.add_option(option.names, *target, option.help)->take_last();
+        } else {
+          return app.add_option(option.names, *target, option.help)
+              ->take_last()
+              ->check(RefuseEmpty);
         }
       },
       option.target);

@@ -24,3 +24,16 @@ def test_a_lost_output_is_an_error_where_it_is_the_result(command, code, tmp_pat
     result = run("sh", "-c", f'"$0" {command} >/dev/full', PROCTOR, cwd=tmp_path)
     assert result.returncode == code
     assert ("cannot write to standard output" in result.stderr) == (code == 2), result.stderr
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ("run", "--min-passed", "", "--", "true"),
+        ("run", "--timeout", "", "--", "true"),
+        ("compare", "--atol", "", "ref.npy", "out.npy"),
+    ],
+)
+def test_an_empty_number_is_refused(words, tmp_path):
+    result = proctor(*words, cwd=tmp_path)
+    assert result.returncode == 2 and f"{words[1]}: it needs a number" in result.stderr
