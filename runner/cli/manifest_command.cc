@@ -85,14 +85,14 @@ class ManifestCommand : public Command {
   absl::StatusOr<ExitCode> RunGate(const KernelManifest& baseline,
                                    const KernelManifest& target) const {
     const auto kernels = CompareManifests(baseline, target, gate_.place);
-    if (kernels.empty()) {
-      std::cerr << "proctor: warning: " << DescribeUnusedPlace(baseline, target, gate_.place)
-                << '\n';
-    }
+    const std::string warning =
+        kernels.empty() ? DescribeUnusedPlace(baseline, target, gate_.place) : "";
+    if (!warning.empty()) std::cerr << "proctor: warning: " << warning << '\n';
     std::cout << (json_ ? ComparisonAsJson(kernels, gate_) : ComparisonAsText(kernels, gate_));
     const Environment environment = CurrentEnvironment();
     if (const std::string report = ValueOf(environment, "PROCTOR_TOOL_REPORT"); !report.empty()) {
-      const Suite suite = KernelsAsSuite(kernels, gate_, ValueOf(environment, "TEST_TARGET"));
+      Suite suite = KernelsAsSuite(kernels, gate_, ValueOf(environment, "TEST_TARGET"));
+      if (!warning.empty()) suite.step.warnings.push_back(warning);
       RETURN_IF_ERROR(WriteFile(report, WriteJunit({&suite, 1})));
     }
     for (const KernelComparison& kernel : kernels) {

@@ -1,5 +1,6 @@
 """The rules under real Bazel, in a workspace whose Bazel can find no compiler."""
 
+import json
 import subprocess
 import sys
 import zipfile
@@ -260,6 +261,24 @@ def test_wheels_and_paths_outside_the_workspace(workspace, tmp_path):
     assert workspace.test(*words, env={"LIB": tmp_path}).executed == set()
     write(tmp_path, {"tests/test_lib.py": "def test_a(): assert False"})
     assert workspace.test(*words, env={"LIB": tmp_path}).outcomes == {"test_a": "failure"}
+
+
+def test_a_manifest_gate_that_sees_no_kernel_warns_in_the_summary(workspace):
+    workspace.write(
+        {
+            "gate/BUILD": """
+                load("@rules_proctor//rules:defs.bzl", "kernel_manifest_test")
+                kernel_manifest_test(name = "gate", baseline = "a.json", target = "b.json",
+                                     place = "gpv")
+            """,
+            "gate/a.json": "{}",
+            "gate/b.json": '{"add": ["{place[Place(gpu:0)]}"]}',
+        }
+    )
+    run = workspace.test("//gate")
+    assert run.code == 0, run.log
+    (warning,) = json.loads((workspace.path / "proctor-out/summary.json").read_text())["warnings"]
+    assert warning.startswith("//gate:gate: ") and "gpv" in warning
 
 
 def test_fail_fast_cancels_a_running_step(workspace):
