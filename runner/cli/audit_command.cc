@@ -27,7 +27,7 @@ class AuditCommand : public Command {
                 {"--fix", &options_.fix, "Remove and narrow entries in place"},
                 {"--suggest", &suggest_, "Print a skip list for the cases that failed"},
                 {"--complete", &options_.complete,
-                 "The reports hold every step, on every platform that is ever run"},
+                 "The reports hold every step, on every platform and architecture that is run"},
                 {"--no-bazel", &no_bazel_, "Do not ask Bazel for the workspace's steps"},
             }};
   }

@@ -14,7 +14,6 @@ namespace proctor {
 namespace {
 
 constexpr size_t kTerminalCauses = 50;
-
 constexpr size_t kTerminalListLength = 20;
 constexpr size_t kTerminalTextLines = 12;
 constexpr size_t kCausesWithExcerpt = 10;

@@ -108,7 +108,7 @@ function debtSection(debt) {
     part.expired && element("span", { className: "badge failed" }, "expired")];
   const reasons = [...debt.by_reason].sort((a, b) => b.whole_files - a.whole_files || b.cases - a.cases);
   const hidden = [debt.cases && counted(debt.cases, "case"),
-    debt.whole_files && counted(debt.whole_files, "whole file")];
+    debt.whole_files && `${counted(debt.whole_files, "whole file")} or step${debt.whole_files > 1 ? "s" : ""}`];
   return section(`Skip debt of ${platformTitle(debt.platform)}`,
     element("p", {}, `Its skip list hides ${hidden.filter(Boolean).join(" and ")}. `,
       debt.tried ? `Passing by now: ${passing(debt)}.` : "Run with --run-skipped to see how many pass by now."),
