@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib.util
 import os
 import shutil
 import statistics
@@ -19,6 +20,7 @@ HERE = Path(__file__).resolve().parent
 
 def run(folder: Path, words: list[str], bad_case: int) -> tuple[float, list[str], int]:
     """Returns the seconds, the cases that did not pass, and the number of cases."""
+    (folder / "junit.xml").unlink(missing_ok=True)
     began = time.perf_counter()
     subprocess.run(
         words, cwd=folder, env={**os.environ, "BAD_CASE": str(bad_case)}, capture_output=True
@@ -32,7 +34,7 @@ def run(folder: Path, words: list[str], bad_case: int) -> tuple[float, list[str]
 def compare(name: str, folder: Path, plain: list[str], ours: list[str]) -> None:
     _, red, total = run(folder, plain, 20)
     print(f"{name}, plain: {len(red)} of {total} fail, first {red[:1]}")
-    step = [str(PROCTOR), "run", "--out=.", "--formats=junit", *ours]
+    step = [PROCTOR, "run", "--out=.", "--formats=junit", *ours]
     pairs = [(run(folder, step, -1), run(folder, step, 20)) for _ in range(3)]
     clean, faulty = pairs[-1]
     ratio = statistics.median(bad[0] / good[0] for good, bad in pairs)
@@ -60,8 +62,8 @@ def main(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    if not os.path.exists("/dev/nvidiactl"):
-        print("recovery: skipped, as this host has no NVIDIA GPU")
+    if not os.path.exists("/dev/nvidiactl") or not importlib.util.find_spec("torch"):
+        print("recovery: skipped, as it needs torch and an NVIDIA GPU")
         sys.exit()
     with tempfile.TemporaryDirectory() as scratch:
         main(Path(scratch))
