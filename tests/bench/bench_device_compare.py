@@ -10,9 +10,9 @@ import sys
 import time
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
-DIST = ROOT / "dist/rules_proctor"
-KERNELS = ROOT / "tests/e2e/numerics_kernels"
+from outside_workspace import DIST, PROCTOR
+
+KERNELS = Path(__file__).resolve().parents[1] / "e2e/numerics_kernels"
 
 if not importlib.util.find_spec("triton"):
     print("device_compare: skipped, as it needs torch, Triton and a CUDA device")
@@ -115,7 +115,7 @@ def whole_check():
         )
 
     files = ["-tf", "reference.py", "-pf", "candidate.py", "--python", sys.executable]
-    ours = seconds(DIST / "bin/proctor", "numerics", *files)
+    ours = seconds(PROCTOR, "numerics", *files)
     theirs = seconds(sys.executable, "-c", IN_ONE_PROCESS)
     print(f"proctor numerics: {ours:.2f} s, {ours / theirs:.2f}x one process ({theirs:.2f} s)")
 

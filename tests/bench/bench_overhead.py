@@ -11,7 +11,8 @@ import tempfile
 import time
 from pathlib import Path
 
-BIN = Path(__file__).resolve().parents[2] / "dist/rules_proctor/bin"
+from outside_workspace import DIST, PROCTOR
+
 CASES = """
 import os, pytest
 @pytest.mark.parametrize("i", range(int(os.environ["CASES"])))
@@ -39,11 +40,11 @@ def step(folder: Path, name: str, spec: dict[str, object], skips: list[str]) -> 
     """The runner as Bazel starts it. The platform is not sliced, so it keeps every entry."""
     (folder / f"{name}.yaml").write_text(json.dumps({"skips": [{"reason": "r", "tests": skips}]}))
     compiled = [f"--platform={name}", "--project=.", f"--out={name}.slice"]
-    subprocess.run([BIN / "proctor", "compile-platform", *compiled], cwd=folder, check=True)
+    subprocess.run([PROCTOR, "compile-platform", *compiled], cwd=folder, check=True)
     (folder / f"{name}.spec").write_text(json.dumps({"label": f"//:{name}", **spec}))
     return Contender(
         folder,
-        [str(BIN / "proctor-step")],
+        [str(DIST / "bin/proctor-step")],
         PROCTOR_SPEC=f"{name}.spec",
         PROCTOR_SLICE=f"{name}.slice",
         XML_OUTPUT_FILE=str(folder / "test.xml"),

@@ -9,13 +9,9 @@ import tempfile
 import time
 from pathlib import Path
 
-DIST = Path(__file__).resolve().parents[2] / "dist/rules_proctor"
+from outside_workspace import PROCTOR, WORKSPACE
+
 PACKAGES, STEPS_IN_EACH = 250, 20
-WORKSPACE = f"""\
-local_repository(name = "rules_proctor", path = "{DIST}")
-load("@rules_proctor//rules:repositories.bzl", "proctor_repositories")
-proctor_repositories()
-"""
 BUILD = """\
 load("@rules_proctor//rules:defs.bzl", "pytest_test")
 filegroup(name = "lib", srcs = ["lib.py"] + {libraries}, visibility = ["//visibility:public"])
@@ -58,7 +54,7 @@ def main():
         note = f"echo $EPOCHREALTIME >>{shlex.quote(str(log))}"
         timer.write_text(f'#!/bin/bash\n{note}\n{shlex.quote(bazel)} "$@" || exit\n{note}\n')
         timer.chmod(0o755)
-        command = [DIST / "bin/proctor", "select", "--changed-files=changed.txt", "//..."]
+        command = [PROCTOR, "select", "--changed-files=changed.txt", "//..."]
         environment = {**os.environ, "BAZEL": str(timer), "LC_ALL": "C"}
         queries, extras = [], []
         try:

@@ -8,6 +8,11 @@ from pathlib import Path
 
 DIST = Path(__file__).resolve().parents[2] / "dist/rules_proctor"
 PROCTOR = str(DIST / "bin/proctor")
+WORKSPACE = f"""\
+local_repository(name = "rules_proctor", path = "{DIST}")
+load("@rules_proctor//rules:repositories.bzl", "proctor_repositories")
+proctor_repositories()
+"""
 
 
 def timed(*words: str, cwd: Path | None = None, env: dict[str, str] | None = None) -> float:
@@ -21,11 +26,7 @@ def timed(*words: str, cwd: Path | None = None, env: dict[str, str] | None = Non
 def write_workspace(folder: Path, platform: str, steps: str) -> list[str]:
     """Selects the platform and turns the cache off. Returns the flags that suit the pool."""
     folder.mkdir(exist_ok=True)
-    (folder / "WORKSPACE").write_text(
-        f'local_repository(name = "rules_proctor", path = "{DIST}")\n'
-        'load("@rules_proctor//rules:repositories.bzl", "proctor_repositories")\n'
-        "proctor_repositories()\n"
-    )
+    (folder / "WORKSPACE").write_text(WORKSPACE)
     (folder / "pool.yaml").write_text(platform)
     (folder / ".bazelrc").write_text(
         "build --@rules_proctor//configs:platforms=//:platforms\n"

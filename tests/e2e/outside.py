@@ -2,16 +2,17 @@
 
 import os
 import re
+import shutil
 import textwrap
 
-from product import DIST, proctor, run
+from product import DIST, ROOT, proctor, run
 from results import Run
 
-WORKSPACE = f"""\
-local_repository(name = "rules_proctor", path = "{DIST}")
+SET_UP = """
 load("@rules_proctor//rules:repositories.bzl", "proctor_repositories")
 proctor_repositories()
 """
+WORKSPACE = f'local_repository(name = "rules_proctor", path = "{DIST}")' + SET_UP
 
 LOAD = """\
 load("@rules_proctor//rules:defs.bzl", "command_test", "gtest_test", "pytest_test", "pytest_tests",
@@ -26,6 +27,12 @@ def write(folder, files):
         path.write_text((LOAD if path.name == "BUILD" else "") + textwrap.dedent(text))
         if text.startswith("#!"):
             path.chmod(0o755)
+
+
+def copy_example(name, path):
+    """Leaves out what a run in the checkout has left there."""
+    left_behind = shutil.ignore_patterns("bazel-*", "proctor-out")
+    return shutil.copytree(ROOT / "examples" / name, path, ignore=left_behind)
 
 
 class Workspace:

@@ -66,9 +66,8 @@ def running(folder, *words, port=None):
         while port is not None:
             with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", port)):
                 break
-            assert process.poll() is None and time.monotonic() < deadline, Path(
-                log.name
-            ).read_text()
+            is_starting = process.poll() is None and time.monotonic() < deadline
+            assert is_starting, (folder / "log").read_text()
             time.sleep(0.1)
         yield
     finally:

@@ -1,23 +1,18 @@
 """The examples, copied out of the checkout."""
 
-import shutil
 import sys
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from outside import Workspace
-from product import ROOT, run
+from outside import Workspace, copy_example
+from product import run
 from results import read_cases
 
 
 @pytest.fixture
 def example(request, tmp_path):
-    path = tmp_path / request.param
-    shutil.copytree(
-        ROOT / "examples" / request.param, path, ignore=shutil.ignore_patterns("bazel-*")
-    )
-    workspace = Workspace(path)
+    workspace = Workspace(copy_example(request.param, tmp_path / request.param))
     yield workspace
     workspace.close()
 

@@ -5,16 +5,12 @@ import re
 import sys
 import sysconfig
 
-from outside import Workspace, write
+from outside import SET_UP, Workspace, write
 from product import DIST, ROOT, long_test, proctor, run
 from results import Run
 from small_suite import FILES, OUTCOMES, PYTEST_OUTCOMES
 
 ARCHIVE = DIST.with_suffix(".tar.gz")
-SET_UP = """
-load("@rules_proctor//rules:repositories.bzl", "proctor_repositories")
-proctor_repositories()
-"""
 
 
 def run_suite(folder, files, env=None, timeout=300):

@@ -43,7 +43,7 @@ def test_the_command_reference_has_each_command_and_option():
         assert terms("commands.md", f"proctor {command}", "Option") == expected, command
 
 
-def test_each_commands_help_has_an_example_that_parses():
+def test_each_commands_help_has_an_example_with_real_options():
     for command in terms("commands.md", "The `proctor` command", "Command"):
         example = proctor(command, "--help").stdout.partition("\nExample:")[2]
         (words,) = re.findall(rf"proctor {command} ([^\n)]+)", example)

@@ -2,10 +2,8 @@
 
 import contextlib
 import re
-import shutil
 
-from outside import Workspace
-from product import ROOT
+from outside import Workspace, copy_example
 from servers import buildgrid_farm, nginx_cache
 from small_suite import FILES, OUTCOMES
 
@@ -50,11 +48,7 @@ def test_a_second_checkout_executes_nothing_and_gets_the_whole_report(tmp_path):
 
 
 def test_a_farm_sends_device_steps_to_the_workers_that_have_devices(tmp_path):
-    shutil.copytree(
-        ROOT / "examples/operator_library",
-        tmp_path / "project",
-        ignore=shutil.ignore_patterns("bazel-*", "proctor-out"),
-    )
+    copy_example("operator_library", tmp_path / "project")
     with open(tmp_path / "project/BUILD.bazel", "a") as build:
         build.write(FARM_PLATFORM + 'command_test(name = "no_device", command = ["true"])\n')
     with contextlib.ExitStack() as stack:
