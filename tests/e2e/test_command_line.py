@@ -2,11 +2,12 @@
 
 import pytest
 from product import PROCTOR, proctor, run
+from sample_reports import case, failure, step, write
 
 
 @pytest.mark.parametrize("words", [("run", "--", "true"), ("report", "in.xml")])
 def test_repeated_formats_add_up(words, tmp_path):
-    (tmp_path / "in.xml").write_text('<testsuite><testcase name="a"/></testsuite>')
+    write(tmp_path / "in.xml", step("//:t", [case("a")]))
     result = proctor(words[0], "--formats=junit", "--formats=json", *words[1:], cwd=tmp_path)
     assert result.returncode == 0, result.stderr
     written = {path.name for path in (tmp_path / "proctor-out").glob("[!.]*.*")}
@@ -18,9 +19,7 @@ def test_repeated_formats_add_up(words, tmp_path):
     [("completion bash", 2), ("audit --suggest --platform=cpu red.xml", 2), ("report red.xml", 1)],
 )
 def test_a_lost_output_is_an_error_where_it_is_the_result(command, code, tmp_path):
-    (tmp_path / "red.xml").write_text(
-        '<testsuite><testcase name="a" group="t.py::a"><failure/></testcase></testsuite>'
-    )
+    write(tmp_path / "red.xml", step("//:t", [case("a", failure("no"), case_id="t.py::a")]))
     result = run("sh", "-c", f'"$0" {command} >/dev/full', PROCTOR, cwd=tmp_path)
     assert result.returncode == code
     assert ("cannot write to standard output" in result.stderr) == (code == 2), result.stderr
