@@ -26,13 +26,14 @@ class JunitDraft {
 
  private:
   absl::Status Write(std::string_view bytes);
-  void RecyclePages();
+  absl::Status Failure() const;
+  void ReserveSpace();
 
   fs::path path_;
   UniqueFd fd_;
   std::string pending_;
   size_t size_;
-  size_t sent_to_disk_ = 0;
+  size_t reserved_ = 0;
   Totals totals_;
   double seconds_ = 0;
   TextSizes text_sizes_;

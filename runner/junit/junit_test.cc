@@ -1,4 +1,5 @@
 #include <random>
+#include <ranges>
 #include <set>
 
 #include "gtest/gtest.h"
@@ -124,6 +125,27 @@ TEST(RoundTrip, AnyBytesBecomeValidAndThenStayTheSame) {
     }
     ASSERT_EQ(WriteJunit(ParseJunit(xml, "r.xml")), xml) << "seed " << seed;
   }
+}
+
+// Texts are escaped and decoded in chunks, whose ends a character or a reference may straddle.
+TEST(RoundTrip, KeepsASpecialCharacterAtEveryPlaceOfATextOfAnyLength) {
+  for (const char* special : {"\"", "&", "\r\n", "\u00E9", "\U0001F600"}) {
+    Suite suite{.name = "s"};
+    for (const size_t before : std::views::iota(0, 150)) {
+      for (const size_t after : {0, 1, 15, 16, 17, 63, 64, 65, 80, 4090}) {
+        const std::string text =
+            Cat(std::string(before, 'a'), special, special, std::string(after, 'b'), "<");
+        suite.cases.push_back({.classname = "c", .name = text, .output = text});
+      }
+    }
+    ASSERT_TRUE(CasesIn(WriteJunit({&suite, 1})) == suite.cases) << special;
+  }
+}
+
+TEST(Reader, DecodesEachReferenceAndLeavesOthersAsText) {
+  const std::string references = "&lt;&gt;&amp;&quot;&apos;&#65;&#x42;&nbsp;&ltx;&apo;&am";
+  EXPECT_EQ(CasesIn(Cat("<testsuite><testcase name='", references, "'/></testsuite>"))[0].name,
+            "<>&\"'AB&nbsp;&ltx;&apo;&am");
 }
 
 TEST(Reader, AFileCutAnywhereKeepsItsWholeCasesAndIsRed) {
@@ -280,6 +302,8 @@ TEST(Reader, RefusesNestingPastTheLimit) {
 
 TEST(Times, ReadsEverySpelling) {
   const std::pair<const char*, double> kSpellings[] = {{"1.5", 1.5},
+                                                       {"0.129", 0.129},
+                                                       {"1.5e2", 150},
                                                        {"14,029.255", 14029.255},
                                                        {"0,160", 0.16},
                                                        {"1.234,5", 1234.5},

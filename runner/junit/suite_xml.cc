@@ -40,7 +40,8 @@ void SuiteXml::Write(const Suite& suite, const TextLimits& limits, const Renamin
   keys_.clear();
   last_class_ = {};
   keys_.reserve(suite.cases.size());
-  uses_.assign(std::bit_ceil(suite.cases.size() * 3 + 1), {});
+  used_.assign(std::bit_ceil(suite.cases.size() * 6 + 2), 0);
+  repeats_.clear();
   WriteHead(suite, renaming.suffix);
   const std::string_view suite_name = OrUnnamed(suite.name);
   for (const Case& result : suite.cases) {
@@ -81,11 +82,11 @@ void SuiteXml::WriteHead(const Suite& suite, std::string_view class_suffix) {
 
 // Counts one more use of the key, and returns the count.
 uint32_t SuiteXml::CountUse(uint64_t key) {
-  const size_t mask = uses_.size() - 1;
-  size_t slot = key & mask;
-  while (uses_[slot].count != 0 && uses_[slot].key != key) slot = (slot + 1) & mask;
-  uses_[slot].key = key;
-  return ++uses_[slot].count;
+  const size_t mask = used_.size() - 1;
+  const uint64_t mark = key | 1;
+  size_t slot = mark >> 1 & mask;
+  while (used_[slot] != 0 && used_[slot] != mark) slot = (slot + 1) & mask;
+  return std::exchange(used_[slot], mark) == 0 ? 1 : 1 + ++repeats_[mark];
 }
 
 void SuiteXml::WriteNames(std::string_view classname, std::string_view suffix,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -47,11 +48,6 @@ class SuiteXml {
   void WriteOutput(std::string_view element, std::string_view output);
   uint32_t CountUse(uint64_t key);
 
-  struct Use {
-    uint64_t key = 0;
-    uint32_t count = 0;
-  };
-
   // Neighbouring cases mostly share a classname, which is then escaped once.
   struct WrittenClass {
     std::string_view text;
@@ -66,7 +62,8 @@ class SuiteXml {
   Totals totals_;
   TextSizes sizes_;
   std::vector<NameKey> keys_;
-  std::vector<Use> uses_;  // An open-addressed table.
+  std::vector<uint64_t> used_;  // An open-addressed table, so sparse that a probe seldom goes on.
+  std::map<uint64_t, uint32_t> repeats_;
 };
 
 // What stands around the suites. The head is padded to one length, so it can be written last.

@@ -13,7 +13,7 @@ constexpr double kMaxSeconds = 1e9;
 
 double SaneSeconds(double seconds) { return seconds > 0 && seconds < kMaxSeconds ? seconds : 0; }
 
-// Digits and a point, which is nearly every time. Both operands are exact, so the quotient is
+// Digits and a point. Both operands are exact, so the quotient is
 // rounded as strtod would round it.
 std::optional<double> ParsePlainDecimal(std::string_view text) {
   if (text.size() > 15) return std::nullopt;
@@ -48,15 +48,32 @@ double ParseLocalNumber(std::string_view text) {
   return unit.empty() || unit == "s" || unit == "sec" || unit == "seconds" ? value : 0;
 }
 
-}  // namespace
+// As in `0.129`, which is most times in most reports.
+std::optional<double> ParseFewMillis(std::string_view text) {
+  if (text.size() != 5 || text[1] != '.') return std::nullopt;
+  uint32_t millis = 0;
+  for (const size_t at : {0, 2, 3, 4}) {
+    const uint32_t digit = text[at] - '0';
+    if (digit > 9) return std::nullopt;
+    millis = millis * 10 + digit;
+  }
+  return millis / 1000.0;
+}
 
-double ParseSeconds(std::string_view text) {
+[[gnu::noinline]] double ParseAnySeconds(std::string_view text) {
   if (const std::optional<double> plain = ParsePlainDecimal(text)) return SaneSeconds(*plain);
   double seconds = 0;
   for (const std::string_view part : Split(Trim(text), ':')) {
     seconds = seconds * 60 + ParseLocalNumber(part);
   }
   return SaneSeconds(seconds);
+}
+
+}  // namespace
+
+double ParseSeconds(std::string_view text) {
+  if (const std::optional<double> seconds = ParseFewMillis(text)) return *seconds;
+  return ParseAnySeconds(text);
 }
 
 char* FormatSeconds(double seconds, bool fine, char* out) {

@@ -76,11 +76,12 @@ template <bool kInAttribute>
 size_t XmlBuffer::AppendEscaped(std::string_view text, size_t limit, bool drop_colours) {
   // Bytes are signed, so those of UTF-8 are below a space too.
   const auto special = [](auto c) {
-    const auto markup = (c == '<') | (c == '>') | (c == '&');
+    const auto angle = (c | 2) == '>';
     if constexpr (kInAttribute) {
-      return markup | (c == '"') | (c < ' ');
+      const auto ampersand_or_quote = (c | 4) == '&';
+      return angle | ampersand_or_quote | (c < ' ');
     } else {
-      return markup | ((c < ' ') & (c != '\n') & (c != '\t'));
+      return angle | (c == '&') | ((c < ' ') & (c != '\n') & (c != '\t'));
     }
   };
   const size_t start = size_;

@@ -43,7 +43,9 @@ struct NamedReference {
 };
 
 // The two letters after the "&" tell the five apart.
-constexpr size_t SlotOfReference(uint64_t spelling) { return (spelling >> 8 ^ spelling >> 16) & 15; }
+constexpr size_t SlotOfReference(uint64_t spelling) {
+  return (spelling >> 8 ^ spelling >> 16) & 15;
+}
 
 constexpr auto kNamedReferences = [] {
   static_assert(std::endian::native == std::endian::little);
