@@ -100,6 +100,7 @@ class GtestAdapter : public Adapter {
     bool saw_marker = false;
     bool abandoned = false;
     std::string suite_being_set_up;
+    bool in_environment = false;
     std::pair<int, Progress*> last_started = {0, nullptr};
     std::string line;
     BoundedText output = BoundedText();
@@ -179,6 +180,7 @@ class GtestAdapter : public Adapter {
   // Returns false for what only looks like an event, such as the list of failures at the end.
   bool Follow(const GtestMarker& marker) {
     using enum GtestMarker::Kind;
+    if (marker.kind == kBanner || marker.kind == kSection) FollowEnvironment(marker);
     if (marker.kind == kBanner) {
       launch_.saw_marker = true;
       if (Contains(marker.rest, " ran."))
@@ -221,6 +223,22 @@ class GtestAdapter : public Adapter {
       return false;
     }
     return true;
+  }
+
+  // A global environment's failure has no marker, and an expected failure would explain its exit
+  // code.
+  void FollowEnvironment(const GtestMarker& marker) {
+    // Another rank may be in a case meanwhile.
+    if (launch_.in_environment && launch_.ranks == 1) {
+      const std::string output = launch_.output.str();
+      if (Contains(output, ": Failure\n")) {
+        constexpr char kName[] = "(environment)";
+        events_->OnGroupResult({kName, "", kName, "SetUp or TearDown"},
+                               {Outcome::kError, 0, DescribeGtestOutput(Outcome::kFailed, output)});
+      }
+    }
+    launch_.in_environment = Contains(marker.rest, "Global test environment");
+    if (launch_.in_environment && launch_.ranks == 1) launch_.output.Clear();
   }
 
   void StartCase(Progress& progress) {

@@ -75,6 +75,21 @@ def test_gtest_runs_nothing_twice_after_a_crash(tmp_path, tmp_path_factory):
     assert (tmp_path / "journal").read_text().split() == list("012345")
 
 
+@pytest.mark.parametrize(("phase", "text"), [("set-up", "no driver"), ("tear-down", "leaked")])
+def test_no_expected_failure_hides_that_of_gtests_environment(
+    phase, text, tmp_path, tmp_path_factory
+):
+    (tmp_path / "npu.yaml").write_text(
+        "vendor: none\nskips: [{reason: Known, expect: fail, tests: [Faulty.test_1]}]\n"
+    )
+    words = ["--platform=npu", "--platforms=.", *command_for("gtest", tmp_path, tmp_path_factory)]
+    assert run_step(tmp_path, *words, env={"FAULTS": "pass fail"}).code == 0
+    result = run_step(tmp_path, *words, env={"FAULTS": "pass fail", "ENVIRONMENT_FAULT": phase})
+    assert result.code == 1
+    assert len(result.cases) == 3
+    assert [case.name for case in result.cases if text in case.message] == ["SetUp or TearDown"]
+
+
 @pytest.mark.parametrize("middle", ["fail", "segv"])
 def test_gtest_with_a_printer_of_its_own(middle, tmp_path, tmp_path_factory):
     environment = {"FAULTS": f"pass {middle} skip", "OWN_PRINTER": 1}

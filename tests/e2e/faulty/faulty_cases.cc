@@ -47,6 +47,16 @@ class Faulty : public testing::Test {
   std::string fault_;
 };
 
+class FaultyEnvironment : public testing::Environment {
+ public:
+  explicit FaultyEnvironment(std::string phase) : phase_(std::move(phase)) {}
+  void SetUp() override { ASSERT_TRUE(phase_ != "set-up") << "no driver"; }
+  void TearDown() override { ASSERT_TRUE(phase_ != "tear-down") << "memory leaked"; }
+
+ private:
+  std::string phase_;
+};
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -54,6 +64,9 @@ int main(int argc, char** argv) {
   if (getenv("OWN_PRINTER") != nullptr) {
     testing::TestEventListeners& listeners = testing::UnitTest::GetInstance()->listeners();
     delete listeners.Release(listeners.default_result_printer());
+  }
+  if (const char* phase = getenv("ENVIRONMENT_FAULT")) {
+    testing::AddGlobalTestEnvironment(new FaultyEnvironment(phase));
   }
   std::istringstream faults(getenv("FAULTS"));
   int number = 0;
