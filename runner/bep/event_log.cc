@@ -2,11 +2,15 @@
 
 #include <algorithm>
 #include <charconv>
+#include <condition_variable>
 #include <map>
+#include <mutex>
 #include <nlohmann/json.hpp>
+#include <thread>
 #include <tuple>
 
 #include "runner/base/bounded_text.h"
+#include "runner/base/cores.h"
 #include "runner/base/status.h"
 
 namespace proctor {
@@ -39,22 +43,7 @@ double NumberMember(const json& object, const char* name, double fallback = 0) {
   return number >= 0 && number < 1e15 ? number : fallback;
 }
 
-// Empty for a file that is not on this machine.
-fs::path LocalPath(const json& file) {
-  const std::string uri = TextMember(file, "uri");
-  if (!uri.starts_with("file://")) return {};
-  std::string path;
-  for (size_t i = 7; i < uri.size(); ++i) {
-    const char* digits = uri.data() + i + 1;
-    unsigned char byte = uri[i];
-    if (byte == '%' && i + 2 < uri.size() &&
-        std::from_chars(digits, digits + 2, byte, 16).ptr == digits + 2) {
-      i += 2;
-    }
-    path += static_cast<char>(byte);
-  }
-  return path;
-}
+fs::path LocalPath(const json& file) { return PathOfUri(TextMember(file, "uri")); }
 
 StepStatus StatusNamed(std::string_view name) {
   if (name == "PASSED") return StepStatus::kPassed;
@@ -289,7 +278,65 @@ json ParseEvent(std::string_view line) {
   return json::parse(line, nullptr, /*allow_exceptions=*/false);
 }
 
+struct EventLine {
+  size_t number;
+  std::string_view text;
+};
+
+std::vector<EventLine> LinesThatMatter(std::string_view log) {
+  std::vector<EventLine> lines;
+  size_t number = 0;
+  for (const std::string_view line : Split(log, '\n')) {
+    ++number;
+    // Most of a log is console output and lists of files.
+    const bool is_noise = line.starts_with(R"({"id":{"namedSet")") ||
+                          (line.starts_with(R"({"id":{"progress")") && !Contains(line, "ERROR: "));
+    if (!is_noise && !Trim(line).empty()) lines.push_back({number, line});
+  }
+  return lines;
+}
+
+// Parses batches of lines on several threads, which take turns to call `use` in the lines' order.
+template <typename Use>
+void ForEachEvent(std::span<const EventLine> lines, Use use) {
+  constexpr size_t kBatchSize = 128, kMostThreads = 4;
+  const size_t threads = std::min({UsableCores(), kMostThreads, lines.size() / kBatchSize + 1});
+  std::mutex mutex;
+  std::condition_variable next_turn;
+  size_t used = 0;
+  const auto work = [&](size_t first) {
+    for (size_t start = first; start < lines.size(); start += threads * kBatchSize) {
+      const auto batch = lines.subspan(start, std::min(kBatchSize, lines.size() - start));
+      std::vector<json> events;
+      for (const EventLine& line : batch) events.push_back(ParseEvent(line.text));
+      std::unique_lock lock(mutex);
+      next_turn.wait(lock, [&] { return used == start; });
+      for (size_t i = 0; i < batch.size(); ++i) use(batch[i].number, events[i]);
+      used += batch.size();
+      next_turn.notify_all();
+    }
+  };
+  std::vector<std::jthread> others;
+  for (size_t i = 1; i < threads; ++i) others.emplace_back(work, i * kBatchSize);
+  work(0);
+}
+
 }  // namespace
+
+fs::path PathOfUri(std::string_view uri) {
+  if (!uri.starts_with("file://")) return {};
+  std::string path;
+  for (size_t i = 7; i < uri.size(); ++i) {
+    const char* digits = uri.data() + i + 1;
+    unsigned char byte = uri[i];
+    if (byte == '%' && i + 2 < uri.size() &&
+        std::from_chars(digits, digits + 2, byte, 16).ptr == digits + 2) {
+      i += 2;
+    }
+    path += static_cast<char>(byte);
+  }
+  return path;
+}
 
 double LoggedStep::seconds() const {
   double sum = 0;
@@ -315,22 +362,14 @@ EventLog ReadEventLog(const fs::path& path) {
   const absl::StatusOr<std::string> text = ReadTextFile(path, kMaxEventLogSize);
   if (!text.ok()) return {.problems = {{path.string(), MessageOf(text.status())}}};
   EventFolder folder;
-  size_t number = 0;
   size_t first_bad_line = 0;
-  for (const std::string_view line : Split(*text, '\n')) {
-    ++number;
-    // Most of a log is console output and lists of files.
-    if (Trim(line).empty() || line.starts_with(R"({"id":{"namedSet")") ||
-        (line.starts_with(R"({"id":{"progress")") && !Contains(line, "ERROR: "))) {
-      continue;
-    }
-    const json event = ParseEvent(line);
+  ForEachEvent(LinesThatMatter(*text), [&](size_t number, const json& event) {
     if (event.contains("id")) {
       folder.Add(event);
     } else if (first_bad_line == 0) {
       first_bad_line = number;
     }
-  }
+  });
   EventLog log = std::move(folder).Finish(path.string());
   if (first_bad_line != 0) {
     std::erase_if(log.problems, [&](const auto& other) { return other.subject == path.string(); });

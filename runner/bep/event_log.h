@@ -79,6 +79,9 @@ struct EventLog {
   std::vector<LoggedProblem> problems;
 };
 
+// Empty for a file that is not on this machine.
+fs::path PathOfUri(std::string_view uri);
+
 // Never fails: a missing, foreign or cut-off log gives what it has, and a problem.
 EventLog ReadEventLog(const fs::path& path);
 

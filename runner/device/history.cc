@@ -22,18 +22,19 @@ off_t RecordOffset(uint64_t step_hash) { return step_hash % kRecordCount * sizeo
 
 }  // namespace
 
-double RecallSeconds(int folder, std::string_view step) {
+History::History(int folder) : file_(OpenSharedFile(folder, kHistoryName)) {}
+
+double History::RecallSeconds(std::string_view step) const {
   const uint64_t hash = std::hash<std::string_view>()(step);
-  const UniqueFd file = OpenSharedFile(folder, kHistoryName);
   DurationRecord record;
-  const bool whole = pread(file.get(), &record, sizeof record, RecordOffset(hash)) == sizeof record;
+  const bool whole =
+      pread(file_.get(), &record, sizeof record, RecordOffset(hash)) == sizeof record;
   return whole && record.step_hash == hash ? record.seconds : 0;
 }
 
-void RememberSeconds(int folder, std::string_view step, double seconds) {
+void History::RememberSeconds(std::string_view step, double seconds) const {
   const DurationRecord record{std::hash<std::string_view>()(step), seconds};
-  const UniqueFd file = OpenSharedFile(folder, kHistoryName);
-  std::ignore = pwrite(file.get(), &record, sizeof record, RecordOffset(record.step_hash));
+  std::ignore = pwrite(file_.get(), &record, sizeof record, RecordOffset(record.step_hash));
 }
 
 }  // namespace proctor

@@ -90,7 +90,7 @@ void RingThoseConcerned(int folder, const std::vector<Claim>& before,
 
 absl::StatusOr<std::unique_ptr<Lease>> Lease::Join(Claim claim, const Environment& environment) {
   ASSIGN_OR_RETURN(UniqueFd folder, OpenLeaseFolder(environment));
-  claim.expected_seconds = RecallSeconds(folder.get(), claim.step);
+  claim.expected_seconds = History(folder.get()).RecallSeconds(claim.step);
   claim.since = UnixSeconds(absl::Now());
   std::unique_ptr<Lease> lease(new Lease(claim, std::move(folder)));
   RETURN_IF_ERROR(lease->Transact([&](LeaseTable& table) {
@@ -112,7 +112,7 @@ Lease::~Lease() {
   RemoveBell(folder_.get(), claim_.ticket);
   Transact().IgnoreError();
   if (claim_.granted)
-    RememberSeconds(folder_.get(), claim_.step, UnixSeconds(absl::Now()) - claim_.since);
+    History(folder_.get()).RememberSeconds(claim_.step, UnixSeconds(absl::Now()) - claim_.since);
 }
 
 absl::Status Lease::Transact(const std::function<absl::Status(LeaseTable&)>& change) {

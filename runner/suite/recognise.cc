@@ -39,6 +39,9 @@ absl::Status RecogniseCommand(std::vector<std::string> words, const std::string&
   spec.framework = seen;
   if (!framework.empty()) {
     ASSIGN_OR_RETURN(spec.framework, ParseFramework(framework));
+    if (spec.framework == Framework::kTool) {
+      return Error("--framework tool is for the rules alone; write --framework command");
+    }
   }
   if (spec.framework != seen) length = spec.framework == Framework::kGtest ? 1 : words.size();
   if (spec.framework == Framework::kUnittest && seen != Framework::kUnittest) {

@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "runner/base/file.h"
-#include "runner/base/unique_fd.h"
 #include "runner/bep/event_log.h"
+#include "runner/device/history.h"
 
 namespace proctor {
 
@@ -15,7 +15,7 @@ namespace proctor {
 class RunPlanner {
  public:
   RunPlanner(std::vector<std::string> bazel_test, std::vector<std::string> targets,
-             fs::path scratch);
+             const fs::path& scratch);
 
   // Flags for Bazel. None if there is no pool, or the user has set the parallelism.
   std::vector<std::string> SizeToPool() const;
@@ -26,16 +26,13 @@ class RunPlanner {
   void Remember(const EventLog& log) const;
 
  private:
-  // Returns the event log's text.
-  std::string Ask(const std::vector<std::string>& flags,
-                  const std::vector<std::string>& targets) const;
   std::string KeyOf(const std::string& subject) const;
   std::string KeyOfRun(const std::string& figure) const;
 
   std::vector<std::string> bazel_test_;
   std::vector<std::string> targets_;
-  fs::path scratch_;
-  UniqueFd history_;
+  std::string workspace_;
+  History history_;
 };
 
 }  // namespace proctor
