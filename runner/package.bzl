@@ -40,7 +40,7 @@ def layer_visibility():
     users = [name for layer in _LAYERS[row + 1:] for name in layer] + [package]
     return ["//runner/%s:__subpackages__" % name for name in users] + ["//tests:__subpackages__"]
 
-def runner_package(name, deps = [], srcs = [], exclude = [], copts = [], test_deps = [], test_data = []):
+def runner_package(name, deps = [], srcs = [], exclude = [], copts = [], test_deps = []):
     """A library of the package's C++ files, and one test of its `*_test.cc` files.
 
     Args:
@@ -50,7 +50,6 @@ def runner_package(name, deps = [], srcs = [], exclude = [], copts = [], test_de
       exclude: Files that belong to other targets.
       copts: Further compiler options.
       test_deps: What only the test needs.
-      test_data: Files that the test reads.
     """
     one_unit(name = name + "_unit", srcs = native.glob(["*.cc"], exclude = exclude + ["*_test.cc"]))
     cc_library(
@@ -71,7 +70,6 @@ def runner_package(name, deps = [], srcs = [], exclude = [], copts = [], test_de
             srcs = [name + "_test_unit"],
             # Optimising GoogleTest's macros would triple the time to build the tests.
             copts = COPTS + ["-O0"],
-            data = test_data,
             linkstatic = True,
             deps = [name, "//third_party:gtest_main"] + test_deps,
         )

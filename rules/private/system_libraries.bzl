@@ -4,7 +4,6 @@
 _LIBRARIES = {
     "absl": (["libabsl_*.a"], "libabsl-dev"),
     "cli11": ([], "libcli11-dev"),
-    "gtest": (["libgmock.a", "libgtest.a"], "libgmock-dev"),
     "gtest_main": (["libgtest_main.a", "libgmock.a", "libgtest.a"], "libgmock-dev"),
     "json": ([], "nlohmann-json3-dev"),
     "minizip": (["libminizip.a", "libz.a"], "libminizip-dev"),

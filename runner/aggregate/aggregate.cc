@@ -50,11 +50,6 @@ std::string_view Variable(const char* name) {
   return value == nullptr ? "" : value;
 }
 
-fs::path ChooseOut(const fs::path& given) {
-  if (!given.empty()) return given;
-  return Variable("XML_LOG_DIR").empty() ? "proctor-out" : Variable("XML_LOG_DIR");
-}
-
 void ReadReportFile(const ReportFile& report, const std::string& default_platform,
                     const SuiteSink& sink) {
   // A step of ours answers for its own emptiness.
@@ -74,7 +69,7 @@ void ReadReportFile(const ReportFile& report, const std::string& default_platfor
 class Aggregation {
  public:
   Aggregation(const AggregateOptions& options, Formats formats)
-      : options_(options), formats_(std::move(formats)), out_(ChooseOut(options.out)) {}
+      : options_(options), formats_(std::move(formats)), out_(options.out) {}
 
   absl::StatusOr<ExitCode> Run() {
     RETURN_IF_ERROR(FindSources());

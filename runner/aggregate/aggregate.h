@@ -20,7 +20,6 @@ struct AggregateOptions {
   std::vector<fs::path> event_logs;
   // Logs that have been read already. They count as earlier than those.
   std::vector<EventLog> read_logs;
-  // Empty: $XML_LOG_DIR, else proctor-out.
   fs::path out;
   // Of junit, html, markdown and json; an item may list several with commas. Empty: all.
   std::vector<std::string> formats;

@@ -2,23 +2,22 @@
 
 #include <fcntl.h>
 #include <malloc.h>
-#include <sched.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 
 #include <algorithm>
 
 #include "runner/aggregate/ordered_work.h"
+#include "runner/base/cores.h"
 #include "runner/base/status.h"
 #include "runner/base/text.h"
 #include "runner/base/unique_fd.h"
-#include "runner/report/wording.h"
 
 namespace proctor {
 namespace {
 
 // More would only wait for the one that writes.
-constexpr int kMostMergeThreads = 8;
+constexpr size_t kMostMergeThreads = 8;
 constexpr size_t kFilesReadAhead = 32;
 constexpr off_t kBytesReadAhead = 1 << 20;
 
@@ -28,12 +27,6 @@ struct MergePiece {
   Glance glance;
   SuiteXml written;
 };
-
-size_t MergeThreadCount() {
-  cpu_set_t cpus;
-  if (sched_getaffinity(0, sizeof(cpus), &cpus) != 0) return kMostMergeThreads;
-  return std::clamp(CPU_COUNT(&cpus), 1, kMostMergeThreads);
-}
 
 // Each file needs the memory that the last one freed, and faulting it in again is slow.
 void KeepFreedMemory() {
@@ -88,10 +81,11 @@ absl::Status MergeSources(std::span<const SuiteSource> sources, const MergeTarge
     cases += piece.glance.totals.tests;
     progress.Update([&] {
       return Cat("Merging report ", WithCommas(job + 1), " of ", WithCommas(sources.size()), ": ",
-                 Counted(cases, "case"));
+                 Count(cases, "case"));
     });
   };
-  OrderedWork<MergePiece>(sources.size(), produce, consume).Run(MergeThreadCount());
+  OrderedWork<MergePiece>(sources.size(), produce, consume)
+      .Run(std::min(UsableCores(), kMostMergeThreads));
   return status;
 }
 

@@ -2,9 +2,10 @@
 
 #include <algorithm>
 #include <future>
-#include <thread>
 
 #include "re2/re2.h"
+#include "runner/base/cores.h"
+#include "runner/base/sort_distinct.h"
 #include "runner/platform/matcher.h"
 #include "runner/platform/pattern.h"
 
@@ -36,8 +37,7 @@ void MatchThroughIndex(std::span<const size_t> chosen, const Evidence& evidence,
     return hits;
   };
   const size_t size = evidence.cases.size();
-  const size_t threads = std::clamp<size_t>(size / kFewestCasesForAThread, 1,
-                                            std::max(1U, std::thread::hardware_concurrency()));
+  const size_t threads = std::clamp<size_t>(size / kFewestCasesForAThread, 1, UsableCores());
   std::vector<std::future<Hits>> parts;
   for (size_t i = 0; i < threads; ++i) {
     parts.push_back(
@@ -143,8 +143,7 @@ std::vector<MatchedPattern> MatchPatterns(std::span<const Skip> skips, const Evi
     MatchThroughIndex(of_ids, evidence, /*by_alias=*/true, patterns);
     for (MatchedPattern& matched : patterns) {
       CaseSet& cases = matched.cases;
-      std::ranges::sort(cases);
-      cases.erase(std::unique(cases.begin(), cases.end()), cases.end());
+      SortDistinct(cases);
     }
   }
   if (std::ranges::any_of(evidence.cases, [](const Observation& one) { return one.deselected; })) {

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "re2/re2.h"
+#include "runner/base/cores.h"
 #include "runner/base/status.h"
 #include "runner/junit/part_record.h"
 #include "runner/junit/reader.h"
@@ -160,7 +161,7 @@ std::vector<std::vector<SuiteDigest>> DigestFiles(std::span<const fs::path> file
     }
   };
   std::vector<std::thread> others;
-  while (others.size() + 1 < std::min<size_t>(files.size(), std::thread::hardware_concurrency())) {
+  while (others.size() + 1 < std::min(files.size(), UsableCores())) {
     others.emplace_back(work);
   }
   work();

@@ -4,6 +4,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_format.h"
+#include "runner/base/sort_distinct.h"
 #include "runner/base/text.h"
 #include "runner/platform/pattern.h"
 
@@ -77,8 +78,7 @@ std::vector<std::string> Generalize(std::string_view id, bool across_files) {
     AddByParameters(function, id.substr(function.size() + 1, id.size() - function.size() - 2),
                     across_files, patterns);
   }
-  std::ranges::sort(patterns);
-  patterns.erase(std::unique(patterns.begin(), patterns.end()), patterns.end());
+  SortDistinct(patterns);
   return patterns;
 }
 

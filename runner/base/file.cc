@@ -54,9 +54,9 @@ absl::Status WriteAll(int fd, std::string_view bytes) {
 absl::Status WriteFile(const fs::path& path, std::string_view contents) {
   if (path.has_parent_path()) RETURN_IF_ERROR(CreateFolder(path.parent_path()));
   const std::string draft = Cat(path.string(), ".", getpid(), ".tmp");
-  const UniqueFd fd(open(draft.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
+  UniqueFd fd(open(draft.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
   if (!fd) return SystemError("cannot write ", path.string());
-  if (WriteAll(fd.get(), contents).ok() && rename(draft.c_str(), path.c_str()) == 0) {
+  if (WriteAll(fd.get(), contents).ok() && fd.Close() && rename(draft.c_str(), path.c_str()) == 0) {
     return absl::OkStatus();
   }
   absl::Status failure = SystemError("cannot write ", path.string());

@@ -40,8 +40,14 @@ std::vector<std::string_view> Split(std::string_view text, char separator) {
   return pieces;
 }
 
+std::string WithCommas(size_t number) {
+  std::string digits = Cat(number);
+  for (size_t end = digits.size(); end > 3; end -= 3) digits.insert(end - 3, 1, ',');
+  return digits;
+}
+
 std::string Count(size_t number, std::string_view noun) {
-  return Cat(number, " ", noun, number == 1 ? "" : "s");
+  return Cat(WithCommas(number), " ", noun, number == 1 ? "" : "s");
 }
 
 std::string DidYouMean(std::string_view word, std::span<const std::string> known) {

@@ -44,7 +44,9 @@ std::string Lower(std::string_view text);
 // Keeps empty pieces.
 std::vector<std::string_view> Split(std::string_view text, char separator);
 
-// "1 case", "2 cases".
+// "1,204".
+std::string WithCommas(size_t number);
+// "1 case", "1,204 cases".
 std::string Count(size_t number, std::string_view noun);
 
 // `; did you mean "reason"?` if one of `known` is close to `word`, else nothing.

@@ -20,6 +20,9 @@ class UniqueFd {
     if (fd_ >= 0) close(fd_);
   }
 
+  // Whether all went well. A network file system may tell of a failed write only now.
+  [[nodiscard]] bool Close() { return close(std::exchange(fd_, -1)) == 0; }
+
   int get() const { return fd_; }
   explicit operator bool() const { return fd_ >= 0; }
 

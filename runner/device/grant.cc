@@ -1,10 +1,9 @@
 #include "runner/device/grant.h"
 
-#include <sched.h>
-
 #include <algorithm>
 
 #include "absl/strings/str_join.h"
+#include "runner/base/cores.h"
 #include "runner/base/status.h"
 #include "runner/device/amounts.h"
 #include "runner/device/masks.h"
@@ -89,13 +88,9 @@ void DescribeDevices(const std::vector<Device>& devices, Grant& grant) {
 // Each of the steps that share devices would start a spinning OpenMP thread for every core.
 void ShareCores(const Claim& claim, size_t pool_size, const Environment& environment,
                 Grant& grant) {
-  cpu_set_t cores;
-  if (claim.slots == 1 || claim.devices.empty() || environment.contains("OMP_NUM_THREADS") ||
-      sched_getaffinity(0, sizeof cores, &cores) != 0) {
-    return;
-  }
+  if (claim.slots == 1 || claim.devices.empty() || environment.contains("OMP_NUM_THREADS")) return;
   grant.variables["OMP_NUM_THREADS"] =
-      Cat(std::max<size_t>(1, CPU_COUNT(&cores) / (pool_size * claim.slots)));
+      Cat(std::max<size_t>(1, UsableCores() / (pool_size * claim.slots)));
 }
 
 void HandOver(Pool pool, const Environment& environment, Grant& grant) {

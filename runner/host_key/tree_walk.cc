@@ -10,6 +10,7 @@
 #include <set>
 #include <thread>
 
+#include "runner/base/cores.h"
 #include "runner/base/status.h"
 
 namespace proctor {
@@ -142,8 +143,7 @@ void ForEachInParallel(size_t count, const std::function<void(size_t)>& job) {
   const auto work = [&] {
     for (size_t i; (i = next++) < count;) job(i);
   };
-  const size_t threads = std::min<size_t>(
-      {std::thread::hardware_concurrency(), kMostThreads, count / kJobsWorthAThread});
+  const size_t threads = std::min<size_t>({UsableCores(), kMostThreads, count / kJobsWorthAThread});
   std::vector<std::jthread> others;
   for (size_t i = 1; i < threads; ++i) others.emplace_back(work);
   work();

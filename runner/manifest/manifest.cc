@@ -4,17 +4,12 @@
 #include <optional>
 
 #include "absl/container/flat_hash_map.h"
+#include "runner/base/sort_distinct.h"
 #include "runner/base/status.h"
 #include "runner/manifest/json_text.h"
 
 namespace proctor {
 namespace {
-
-template <typename Item>
-void SortAndDropRepeats(std::vector<Item>& items) {
-  std::ranges::sort(items);
-  items.erase(std::unique(items.begin(), items.end()), items.end());
-}
 
 // A manifest has one shape, and nearly all its strings are repeats. Reading just that shape lets a
 // repeat cost one search for its closing quote and one lookup.
@@ -74,7 +69,7 @@ class ManifestParser {
   // Two spellings of one config become one index here.
   void SortConfigs() {
     const std::vector<KernelConfig> as_read = manifest_.configs;
-    SortAndDropRepeats(manifest_.configs);
+    SortDistinct(manifest_.configs);
     std::vector<uint32_t> rank;
     for (const KernelConfig& config : as_read) {
       rank.push_back(std::ranges::lower_bound(manifest_.configs, config) -
@@ -82,7 +77,7 @@ class ManifestParser {
     }
     for (auto& [name, indexes] : manifest_.kernels) {
       for (uint32_t& index : indexes) index = rank[index];
-      SortAndDropRepeats(indexes);
+      SortDistinct(indexes);
     }
   }
 

@@ -12,7 +12,7 @@ void AppendSection(std::string& text, std::string_view heading, std::string_view
   if (!items.empty()) Append(text, heading, ":\n", items);
 }
 
-std::string WithCommas(const std::set<std::string>& words) { return absl::StrJoin(words, ", "); }
+std::string AsList(const std::set<std::string>& words) { return absl::StrJoin(words, ", "); }
 
 std::string InCodeCell(std::string_view text) {
   return Cat("`", absl::StrReplaceAll(AbslView(text), {{"|", "\\|"}, {"`", "'"}, {"\n", " "}}),
@@ -26,13 +26,13 @@ std::string ComparisonAsText(std::span<const KernelComparison> kernels, const Ma
   for (const auto& [name, gained, lost] : kernels) {
     if (!gained.empty()) Append(gained.whole_kernel ? added : new_support, "  - ", name, "\n");
     if (!gained.data_types.empty()) {
-      Append(new_types, "  - ", name, ": New data types - ", WithCommas(gained.data_types), "\n");
+      Append(new_types, "  - ", name, ": New data types - ", AsList(gained.data_types), "\n");
     }
     if (!lost.variants.empty()) {
       Append(lost.whole_kernel ? removed : lost_support, "  - ", name, "\n");
     }
     if (!lost.data_types.empty()) {
-      Append(lost_types, "  - ", name, ": Lost data types - ", WithCommas(lost.data_types), "\n");
+      Append(lost_types, "  - ", name, ": Lost data types - ", AsList(lost.data_types), "\n");
     }
   }
   const std::string place = absl::AsciiStrToUpper(gate.place);
@@ -60,7 +60,7 @@ std::string DescribeKernelChange(const KernelComparison& kernel, const ManifestG
       parts.push_back(Cat(verb, " ", place, " support: {", variant, "}"));
     }
     if (!surplus.data_types.empty()) {
-      parts.push_back(Cat(verb, " data types: ", WithCommas(surplus.data_types)));
+      parts.push_back(Cat(verb, " data types: ", AsList(surplus.data_types)));
     }
   };
   describe(kernel.gained, "New");
@@ -77,7 +77,7 @@ std::string CoverageAsText(std::span<const KernelCoverage> kernels) {
     if (lacking.empty()) continue;
     ++(ported.empty() ? missing : partial);
     Append(rows, "| ", InCodeCell(name), " | ", ported.size(), " of ",
-           ported.size() + lacking.size(), " | ", InCodeCell(WithCommas(lacking)), " |\n");
+           ported.size() + lacking.size(), " | ", InCodeCell(AsList(lacking)), " |\n");
   }
   if (!rows.empty())
     rows = Cat("| Kernel | Data types | Lacks |\n| --- | --- | --- |\n", rows, "\n");
@@ -96,7 +96,7 @@ std::string DescribeUnusedPlace(const KernelManifest& baseline, const KernelMani
     }
   }
   return Cat("no config's place contains \"", place,
-             "\"; the places are: ", places.empty() ? "none" : WithCommas(places));
+             "\"; the places are: ", places.empty() ? "none" : AsList(places));
 }
 
 }  // namespace proctor

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "re2/re2.h"
+#include "runner/base/sort_distinct.h"
 #include "runner/platform/pattern.h"
 
 namespace proctor {
@@ -73,8 +74,7 @@ std::vector<SkipMatch> SkipMatcher::All(std::string_view step, std::string_view 
     if (const auto filed = by_anchor_.find(anchor); filed != by_anchor_.end())
       try_each(filed->second);
   });
-  std::sort(found.begin(), found.end());
-  found.erase(std::unique(found.begin(), found.end()), found.end());
+  SortDistinct(found);
   std::vector<SkipMatch> matches;
   for (const size_t index : found) matches.push_back(patterns_[index]);
   return matches;

@@ -24,7 +24,7 @@ std::string Digest::PlaceOf(const SuiteSummary& suite) const {
 }
 
 std::string Digest::StepsInWords() const {
-  std::string words = Counted(step_count, "step");
+  std::string words = Count(step_count, "step");
   if (cached_step_count > 0) Append(words, " (", WithCommas(cached_step_count), " cached)");
   Append(words, ", ", Elapsed(run_seconds), " running");
   if (wait_seconds >= 0.005) Append(words, ", ", Elapsed(wait_seconds), " waiting for devices");

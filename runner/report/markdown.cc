@@ -49,7 +49,7 @@ std::string CodeBlock(std::string_view text, std::string_view language) {
 }
 
 std::string HiddenInWords(const Debt& debt) {
-  std::string words = debt.cases > 0 ? Counted(debt.cases, "case") : "";
+  std::string words = debt.cases > 0 ? Count(debt.cases, "case") : "";
   if (debt.wholes > 0) {
     Append(words, words.empty() ? "" : " and ", WithCommas(debt.wholes),
            debt.wholes == 1 ? " whole file or step" : " whole files or steps");
@@ -123,11 +123,11 @@ class MarkdownPage {
       ++shown;
     }
     if (shown == digest_.causes.size()) return;
-    Append(out_, "And ", Counted(digest_.causes.size() - shown, "more cause"), ".\n\n");
+    Append(out_, "And ", Count(digest_.causes.size() - shown, "more cause"), ".\n\n");
   }
 
   void Failure(const Cause& cause) {
-    Append(out_, "#### ", Counted(cause.count, cause.soft ? "soft failure" : "case"), ": ",
+    Append(out_, "#### ", Count(cause.count, cause.soft ? "soft failure" : "case"), ": ",
            CodeSpan(cause.headline()), "\n\n");
     const size_t shown = std::min(cause.cases.size(), kMarkdownCasesPerCause);
     for (const ListedCase& listed : std::span(cause.cases).first(shown)) {

@@ -45,7 +45,7 @@ void WriteSuite(JsonWriter& json, const SuiteSummary& suite) {
 
 void WriteDebt(JsonWriter& json, const Debt& debt) {
   json.Member("cases", debt.cases);
-  json.Member("whole_files", debt.wholes);
+  json.Member("files_and_steps", debt.wholes);
   json.Member("tried", debt.tried);
   json.Member("passing", debt.passing);
 }

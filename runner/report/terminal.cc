@@ -53,7 +53,7 @@ class TerminalPage {
   void Heading(std::string_view title) { Append(out_, "\n", Ink(kBoldInk, title), "\n"); }
 
   void More(size_t shown, size_t all, std::string_view noun) {
-    if (all > shown) Append(out_, "  ... and ", Counted(all - shown, Cat("more ", noun)), "\n");
+    if (all > shown) Append(out_, "  ... and ", Count(all - shown, Cat("more ", noun)), "\n");
   }
 
   template <typename Item, typename Describe>
@@ -108,8 +108,8 @@ class TerminalPage {
     const size_t shown = std::min(digest_.causes.size(), all ? SIZE_MAX : kTerminalCauses);
     for (size_t i = 0; i < shown; ++i) {
       const Cause& cause = digest_.causes[i];
-      Heading(Cat(Counted(cause.count, cause.soft ? "soft failure" : "failure"), ": ",
-                  cause.headline()));
+      Heading(
+          Cat(Count(cause.count, cause.soft ? "soft failure" : "failure"), ": ", cause.headline()));
       if (i < kCausesWithExcerpt) Excerpt(cause);
       const size_t listed =
           std::min(cause.cases.size(),

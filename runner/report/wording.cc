@@ -80,16 +80,6 @@ std::string CauseKeyOf(std::string_view headline) {
   return key;
 }
 
-std::string WithCommas(size_t number) {
-  std::string digits = Cat(number);
-  for (size_t end = digits.size(); end > 3; end -= 3) digits.insert(end - 3, 1, ',');
-  return digits;
-}
-
-std::string Counted(size_t number, std::string_view noun) {
-  return Cat(WithCommas(number), " ", noun, number == 1 ? "" : "s");
-}
-
 std::string Elapsed(double seconds) {
   if (seconds < 60) return absl::StrFormat("%.*f s", seconds < 10 ? 2 : 1, seconds);
   const int64_t whole = std::llround(seconds);
@@ -99,10 +89,10 @@ std::string Elapsed(double seconds) {
 
 std::string TotalsInWords(const Totals& totals) {
   std::string words =
-      Cat(Counted(totals.tests, "case"), ": ", WithCommas(totals.passed()), " passed");
+      Cat(Count(totals.tests, "case"), ": ", WithCommas(totals.passed()), " passed");
   if (totals.flaky > 0) Append(words, " (", WithCommas(totals.flaky), " flaky)");
   if (totals.failures() > 0) Append(words, ", ", WithCommas(totals.failures()), " failed");
-  if (totals.errors() > 0) Append(words, ", ", Counted(totals.errors(), "error"));
+  if (totals.errors() > 0) Append(words, ", ", Count(totals.errors(), "error"));
   if (totals.skipped() > 0) Append(words, ", ", WithCommas(totals.skipped()), " skipped");
   return words;
 }

@@ -25,10 +25,6 @@ std::string HeadlineOf(const Detail& detail);
 // The headline with numbers and addresses masked: cases with the same key have the same cause.
 std::string CauseKeyOf(std::string_view headline);
 
-// "1,204".
-std::string WithCommas(size_t number);
-// "1 case", "1,204 cases".
-std::string Counted(size_t number, std::string_view noun);
 // "0.25 s", "3 min 20 s", "2 h 5 min".
 std::string Elapsed(double seconds);
 // "12 cases: 9 passed, 1 failed, 2 skipped".

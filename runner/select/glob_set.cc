@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "runner/base/sort_distinct.h"
 #include "runner/base/text.h"
 
 namespace proctor {
@@ -19,11 +20,6 @@ std::string LongestPlainStretch(std::string_view name) {
     }
   }
   return std::string(longest);
-}
-
-void SortDistinct(std::vector<int>& numbers) {
-  std::ranges::sort(numbers);
-  numbers.erase(std::unique(numbers.begin(), numbers.end()), numbers.end());
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "runner/base/sort_distinct.h"
 #include "runner/base/status.h"
 #include "runner/select/affected.h"
 #include "runner/select/workspace.h"
@@ -21,8 +22,7 @@ absl::StatusOr<Changes> FindChanges(const SelectOptions& options, const fs::path
     ASSIGN_OR_RETURN(const auto listed, ReadFileList(options.changed_files, root));
     changes.files.insert(changes.files.end(), listed.begin(), listed.end());
   }
-  std::ranges::sort(changes.files);
-  changes.files.erase(std::unique(changes.files.begin(), changes.files.end()), changes.files.end());
+  SortDistinct(changes.files);
   return changes;
 }
 

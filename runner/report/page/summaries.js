@@ -103,12 +103,12 @@ function debtSection(debt) {
   const columns = ["#Cases hidden", "#Whole files or steps", "#Passing by now"];
   const passing = (part) =>
     part.tried ? `${withCommas(part.passing)} of ${withCommas(part.tried)} tried` : "not tried";
-  const figures = (part) => [withCommas(part.cases), withCommas(part.whole_files), passing(part)];
+  const figures = (part) => [withCommas(part.cases), withCommas(part.files_and_steps), passing(part)];
   const until = (part) => [part.until || "no date", " ",
     part.expired && element("span", { className: "badge failed" }, "expired")];
-  const reasons = [...debt.by_reason].sort((a, b) => b.whole_files - a.whole_files || b.cases - a.cases);
+  const reasons = [...debt.by_reason].sort((a, b) => b.files_and_steps - a.files_and_steps || b.cases - a.cases);
   const hidden = [debt.cases && counted(debt.cases, "case"),
-    debt.whole_files && `${counted(debt.whole_files, "whole file")} or step${debt.whole_files > 1 ? "s" : ""}`];
+    debt.files_and_steps && `${counted(debt.files_and_steps, "whole file")} or step${debt.files_and_steps > 1 ? "s" : ""}`];
   return section(`Skip debt of ${platformTitle(debt.platform)}`,
     element("p", {}, `Its skip list hides ${hidden.filter(Boolean).join(" and ")}. `,
       debt.tried ? `Passing by now: ${passing(debt)}.` : "Run with --run-skipped to see how many pass by now."),
