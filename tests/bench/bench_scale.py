@@ -16,6 +16,7 @@ BUILD_FILES = {
     f" for i in range({IN_EACH})]\n",
     "bare": f'[sh_test(name = "t%d" % i, srcs = ["t.sh"]) for i in range({IN_EACH})]\n',
 }
+NO_PATH_CONVERSION = "--nobuild_event_json_file_path_conversion"
 PLATFORM = "skips:\n  - reason: Not ported\n    tests: [//p0/...]\n"
 
 
@@ -53,6 +54,13 @@ def main() -> None:
             for work in ["first run"] + ["fully cached"] * ROUNDS:
                 for name in folders:
                     measure(work, name, *test[name])
+            # These two show what the event log and the host key add.
+            log = [f"--build_event_json_file={top}/log", NO_PATH_CONVERSION]
+            logged = {"steps": [], "bare": log}
+            for name in list(folders) * ROUNDS:
+                measure("cached, both with a log", name, *test[name], *logged[name])
+            for name in list(folders) * ROUNDS:
+                measure("one cached step", name, bazel, "test", "//p1:t0")
         finally:
             for folder in folders.values():
                 timed(bazel, "clean", "--expunge", cwd=folder)
