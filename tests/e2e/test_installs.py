@@ -36,14 +36,34 @@ def test_the_archive_in_a_workspace_file(tmp_path):
     assert (result.code, result.outcomes) == (0, OUTCOMES), result.log
 
 
-def test_the_archive_as_a_module_of_bazel_9(tmp_path, bazel_9):
-    files = {
+def module_files():
+    return {
         "MODULE.bazel": 'bazel_dep(name = "rules_proctor")\n'
         f'archive_override(module_name = "rules_proctor", {archive_attributes()})\n',
         "WORKSPACE": "",
     }
-    result = run_suite(tmp_path, files, env={"BAZEL": bazel_9})
+
+
+def test_the_archive_as_a_module_of_bazel_9(tmp_path, bazel_9):
+    result = run_suite(tmp_path, module_files(), env={"BAZEL": bazel_9})
     assert (result.code, result.outcomes) == (0, OUTCOMES), result.log
+
+
+def test_bazel_9_divides_and_selects_steps(tmp_path, bazel_9):
+    workspace, env = Workspace(tmp_path), {"BAZEL": bazel_9}
+    workspace.write({**FILES, **module_files(), "changed.txt": "test_ops.py\n"})
+    try:
+        parts = [
+            workspace.test("--platform=metax", f"--partition={k}/2", "//...", env=env).outcomes
+            for k in (1, 2)
+        ]
+        selected = workspace.test(
+            "--platform=metax", "--changed-files=changed.txt", "//...", env=env
+        )
+    finally:
+        workspace.bazel("clean", "--expunge", env=env)
+    assert parts == [{"command": "passed"}, PYTEST_OUTCOMES]
+    assert (selected.code, selected.outcomes) == (0, PYTEST_OUTCOMES), selected.log
 
 
 @long_test
