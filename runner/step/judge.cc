@@ -111,7 +111,8 @@ Case Judge::Verdict(const CaseName& name, const std::optional<SkipMatch>& match,
     result.output += WholeText(result.detail);
     result.outcome = Outcome::kPassed;
     result.detail = {kExpectedErrorType};
-  } else if (expects_error_ && IsRed(result.outcome) && result.outcome != Outcome::kNotRun) {
+  } else if (expects_error_ && IsRed(result.outcome) && result.outcome != Outcome::kNotRun &&
+             result.detail.type != kSanitizerFinding) {
     result.detail.message =
         Cat("expected the error \"", step_.spec.expect_error,
             "\", but got: ", result.exception.empty() ? result.detail.message : result.exception);

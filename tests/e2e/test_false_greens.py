@@ -139,6 +139,7 @@ def test_nothing_else_that_a_command_says_hides_a_sanitizers_finding(option, tmp
     path = {"PATH": f"{tmp_path}/bin:/usr/bin:/bin"}
     run = run_step(tmp_path, *ON_LAB, "--sanitizer=memcheck", option, "--", "true", env=path)
     assert run.code == 1 and "Invalid __global__ write" in run["true"].message, run.log
+    assert "expected the error" not in run["true"].message
 
 
 def test_calls_that_share_a_folder_keep_their_own_reports(tmp_path):
