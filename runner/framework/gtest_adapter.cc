@@ -100,7 +100,10 @@ class GtestAdapter : public Adapter {
     bool saw_marker = false;
     bool abandoned = false;
     std::string suite_being_set_up;
+    int open_cases = 0;
+    int tear_downs = 0;
     bool in_environment = false;
+    BoundedText environment_output = BoundedText();
     std::pair<int, Progress*> last_started = {0, nullptr};
     std::string line;
     BoundedText output = BoundedText();
@@ -174,7 +177,10 @@ class GtestAdapter : public Adapter {
 
   void ReadLine(std::string_view line) {
     const std::optional<GtestMarker> marker = FindGtestMarker(line);
-    if (!marker || !Follow(*marker)) launch_.output.Append(line);
+    if (marker && Follow(*marker)) return;
+    launch_.output.Append(line);
+    // While any rank is in a case, the line may be that case's.
+    if (launch_.in_environment && launch_.open_cases == 0) launch_.environment_output.Append(line);
   }
 
   // Returns false for what only looks like an event, such as the list of failures at the end.
@@ -228,21 +234,21 @@ class GtestAdapter : public Adapter {
   // A global environment's failure has no marker, and an expected failure would explain its exit
   // code.
   void FollowEnvironment(const GtestMarker& marker) {
-    // Another rank may be in a case meanwhile.
-    if (launch_.in_environment && launch_.ranks == 1) {
-      const std::string output = launch_.output.str();
-      if (Contains(output, ": Failure\n")) {
-        constexpr char kName[] = "(environment)";
-        events_->OnGroupResult({kName, "", kName, "SetUp or TearDown"},
-                               {Outcome::kError, 0, DescribeGtestOutput(Outcome::kFailed, output)});
-      }
+    const std::string output = std::exchange(launch_.environment_output, BoundedText()).str();
+    if (Contains(output, ": Failure\n")) {
+      constexpr char kName[] = "(environment)";
+      events_->OnGroupResult({kName, "", kName, "SetUp or TearDown"},
+                             {Outcome::kError, 0, DescribeGtestOutput(Outcome::kFailed, output)});
     }
-    launch_.in_environment = Contains(marker.rest, "Global test environment");
-    if (launch_.in_environment && launch_.ranks == 1) launch_.output.Clear();
+    launch_.tear_downs += Contains(marker.rest, "Global test environment tear-down");
+    const int ranks_done = launch_.ranks_done + Contains(marker.rest, " ran.");
+    launch_.in_environment =
+        launch_.tear_downs > ranks_done || Contains(marker.rest, "Global test environment");
   }
 
   void StartCase(Progress& progress) {
     const int rank = progress.starts++;
+    ++launch_.open_cases;
     if (rank == launch_.ranks) events_->OnCollected(launch_.ranks++, cases_, false, 0);
     if (rank == 0 && launch_.ranks == 1) launch_.output.Clear();
     launch_.suite_being_set_up.clear();
@@ -252,6 +258,7 @@ class GtestAdapter : public Adapter {
   }
 
   void FinishCase(int rank, Outcome outcome, const GtestMarker& marker, std::string_view fault) {
+    --launch_.open_cases;
     launch_.output.Append(marker.before);
     Try result{outcome, fault.empty() ? SecondsOf(marker) : 0};
     result.output = launch_.output.str();

@@ -75,19 +75,35 @@ def test_gtest_runs_nothing_twice_after_a_crash(tmp_path, tmp_path_factory):
     assert (tmp_path / "journal").read_text().split() == list("012345")
 
 
-@pytest.mark.parametrize(("phase", "text"), [("set-up", "no driver"), ("tear-down", "leaked")])
-def test_no_expected_failure_hides_that_of_gtests_environment(
-    phase, text, tmp_path, tmp_path_factory
-):
+def expecting_the_second_case_to_fail(tmp_path, tmp_path_factory):
     (tmp_path / "npu.yaml").write_text(
         "vendor: none\nskips: [{reason: Known, expect: fail, tests: [Faulty.test_1]}]\n"
     )
-    words = ["--platform=npu", "--platforms=.", *command_for("gtest", tmp_path, tmp_path_factory)]
+    return ["--platform=npu", "--platforms=.", *command_for("gtest", tmp_path, tmp_path_factory)]
+
+
+@pytest.mark.parametrize("ranks", ['"$@"', 'env -u ENVIRONMENT_FAULT "$@"; "$@"'])
+@pytest.mark.parametrize(("phase", "text"), [("set-up", "no driver"), ("tear-down", "leaked")])
+def test_no_expected_failure_hides_that_of_gtests_environment(
+    phase, text, ranks, tmp_path, tmp_path_factory
+):
+    (tmp_path / "ranks.sh").write_text(ranks)
+    words = [
+        "--launcher=sh ranks.sh",
+        *expecting_the_second_case_to_fail(tmp_path, tmp_path_factory),
+    ]
     assert run_step(tmp_path, *words, env={"FAULTS": "pass fail"}).code == 0
     result = run_step(tmp_path, *words, env={"FAULTS": "pass fail", "ENVIRONMENT_FAULT": phase})
     assert result.code == 1
     assert len(result.cases) == 3
     assert [case.name for case in result.cases if text in case.message] == ["SetUp or TearDown"]
+
+
+def test_a_late_ranks_set_up_leaves_the_failure_of_an_earlier_one_whole(tmp_path, tmp_path_factory):
+    (tmp_path / "ranks.sh").write_text('"$@" & sleep 1; FAULTS=pass "$@"; wait $!')
+    words = ["--launcher=sh ranks.sh", *command_for("gtest", tmp_path, tmp_path_factory)]
+    (case,) = run_step(tmp_path, *words, env={"FAULTS": "fail_and_wait"}).cases
+    assert (case.outcome, "wrong number" in case.text) == ("failure", True)
 
 
 @pytest.mark.parametrize("middle", ["fail", "segv"])

@@ -22,6 +22,10 @@ class Faulty : public testing::Test {
     std::cerr << "last words of " << number_;
     ASSERT_FALSE(poisoned);
     if (fault_ == "fail") FAIL() << "wrong number";
+    if (fault_ == "fail_and_wait") {
+      ADD_FAILURE() << "wrong number";
+      sleep(2);
+    }
     if (fault_ == "skip") GTEST_SKIP() << "not today";
     if (fault_ == "segv") raise(SIGSEGV);
     if (fault_ == "abort") abort();
