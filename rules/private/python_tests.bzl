@@ -5,6 +5,7 @@ load(":macro.bzl", "step_arguments")
 load(":step.bzl", "describe_step", "python_fields", "python_inputs", "step_rule")
 
 _ATTRIBUTES = PYTHON_ATTRIBUTES | {
+    "allow_empty": attr.bool(doc = "Whether collecting no case is a skip, and no error."),
     "isolate": attr.bool(doc = "Whether each case gets a process of its own."),
     "paths": attr.string_list(doc = "In place of `srcs`, test files or folders outside the workspace."),
     "preload": attr.string_list(doc = "Modules to import once; workers are forked from there."),
@@ -20,7 +21,7 @@ def _holds_cases(path):
 def _describe(ctx, framework):
     if not (ctx.attr.srcs or ctx.attr.paths or ctx.attr.flags):
         fail("the step names no tests; give it `srcs`, or `paths` for tests outside the workspace")
-    fields = {name: getattr(ctx.attr, name) for name in ("isolate", "paths", "preload", "root")}
+    fields = {name: getattr(ctx.attr, name) for name in ("allow_empty", "isolate", "paths", "preload", "root")}
     fields["srcs"] = [file.short_path for file in ctx.files.srcs if _holds_cases(file.path)]
     return describe_step(ctx, framework, fields | python_fields(ctx), ctx.attr.srcs + python_inputs(ctx))
 

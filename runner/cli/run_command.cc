@@ -39,6 +39,7 @@ class RunStepCommand : public Command {
                 {"--wheels", &spec.wheels,
                  "A glob of wheels; the one that fits is installed for the step"},
                 {"--preload", &spec.preload, "A module to import once, before workers are forked"},
+                {"--allow-empty", &spec.allow_empty, "Collecting no case is a skip"},
                 {"--isolate", &spec.isolate, "Give each case a process of its own"},
                 {"--devices", &spec.devices, "How many devices to lease: 2, 2-4 or all"},
                 {"--archs", &spec.archs, "An architecture that it runs on: 80, >=90"},

@@ -57,6 +57,7 @@ class StepPlanner {
     if (tests.empty()) return {};
     for (const std::string& test : tests) test_trees_.insert(TreeOf(test));
     test_trees_.erase("");
+    tests.insert(tests.end(), found_.empty.begin(), found_.empty.end());
     const TestInputs inputs = FindTestInputs(project_, settings_, tests, test_trees_);
     AddFilegroups(inputs);
     std::map<std::string, std::string> not_written;
@@ -203,7 +204,7 @@ class StepPlanner {
 
   // A glob, so that a test that is added later gets a step too.
   std::string TestsGlob(const std::string& home, const std::vector<std::string>& tests,
-                        TestKind kind, PathSet& others) const {
+                        TestKind kind, PathSet& others, PathSet& empty) const {
     PathSet include;
     PathSet exclude;
     PathSet trees;
@@ -228,6 +229,7 @@ class StepPlanner {
       const std::string inner = PathFrom(home, file);
       if (globs.Match(inner).empty() || additions_.PackageOf(ParentOf(file)) != home) continue;
       if (!found_.tests.contains(file) || others.contains(inner)) exclude.insert(inner);
+      if (found_.empty.contains(file)) empty.insert(inner);
     }
     return include.empty() ? "" : StarlarkGlob(include, exclude, 4);
   }
@@ -242,24 +244,32 @@ class StepPlanner {
     for (const std::string& root : import_roots) {
       imports.insert(fs::path("/" + root).lexically_relative("/" + home));
     }
-    const auto rule = [&](TestKind kind, const char* name, const std::string& srcs) {
+    const auto rule = [&](TestKind kind, const char* name, const std::string& srcs,
+                          const char* more = "") {
       return Cat(kind == TestKind::kPytest ? kPytestHead : kUnittestHead, "(\n    name = \"", name,
-                 "\",\n    srcs = ", srcs, ",\n",
+                 "\",\n    srcs = ", srcs, ",\n", more,
                  data.empty() ? "" : Cat("    data = ", StarlarkList(data, 4), ",\n"),
                  imports.empty() ? "" : Cat("    imports = ", StarlarkList(imports, 4), ",\n"),
                  ")\n");
     };
-    const bool has_pytest = Has(tests, TestKind::kPytest);
+    const TestKind kind = Has(tests, TestKind::kPytest) ? TestKind::kPytest : TestKind::kUnittest;
     PathSet listed;
-    const std::string glob =
-        TestsGlob(home, tests, has_pytest ? TestKind::kPytest : TestKind::kUnittest, listed);
+    PathSet empty;
+    const std::string glob = TestsGlob(home, tests, kind, listed, empty);
     const std::string list = listed.empty() ? "" : StarlarkList(listed, 4);
-    if (!has_pytest) {
-      return rule(TestKind::kUnittest, "steps",
-                  Cat(list, list.empty() || glob.empty() ? "" : " + ", glob));
+    std::string text;
+    if (kind == TestKind::kUnittest) {
+      text = rule(kind, "steps", Cat(list, list.empty() || glob.empty() ? "" : " + ", glob));
+    } else {
+      text = Cat(rule(kind, "steps", glob),
+                 list.empty() ? "" : "\n" + rule(TestKind::kUnittest, "unittest_steps", list));
     }
-    return Cat(rule(TestKind::kPytest, "steps", glob),
-               list.empty() ? "" : "\n" + rule(TestKind::kUnittest, "unittest_steps", list));
+    // If they were only left out of the glob, a case that is added to one would never run.
+    if (!empty.empty()) {
+      Append(text, "\n",
+             rule(kind, "empty_steps", StarlarkList(empty, 4), "    allow_empty = True,\n"));
+    }
+    return text;
   }
 
   const Project& project_;

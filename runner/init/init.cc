@@ -11,7 +11,7 @@ namespace {
 
 void NameWhatIsLeftOut(const Project& project, const std::string& folder, const TestFiles& found,
                        std::ostream& out) {
-  for (const std::string& file : found.empty) out << "No step for " << file << ": it has no case\n";
+  for (const std::string& file : found.empty) out << file << " has no case\n";
   for (const std::string& path : PathsBelow(project.unnameable, folder)) {
     out << "Left out " << QuoteWord(path)
         << ": Bazel takes no colon, backslash or control character in a name\n";

@@ -14,7 +14,7 @@ enum class TestKind { kPytest, kUnittest };
 
 struct TestFiles {
   std::map<std::string, TestKind> tests;
-  // Named like tests, and with no case in them: a step of one would be red.
+  // Named like tests, and with no case in them: a plain step of one would be red.
   std::set<std::string> empty;
 };
 

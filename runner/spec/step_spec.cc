@@ -32,7 +32,7 @@ absl::StatusOr<StepSpec> ReadStepSpec(const std::string& path) {
     NLOHMANN_JSON_PASTE(READ_FIELD, label, build_file, package, category, rootpaths, command, flags,
                         args, launcher, cwd, sanitizer, takes_tolerances, env, unset_env, source,
                         setup, host_inputs, devices, archs, device_memory, exclusive, locks,
-                        min_passed, case_timeout, retries, isolate, soft, expect_error,
+                        min_passed, allow_empty, case_timeout, retries, isolate, soft, expect_error,
                         expect_error_archs, run_skipped, srcs, paths, root, interpreter, imports,
                         wheels, preload, junit, skip_pattern)
 #undef READ_FIELD

@@ -59,6 +59,7 @@ struct StepSpec {
   Words locks;
 
   int min_passed = 0;
+  bool allow_empty = false;
   double case_timeout = 0;
   int retries = 0;
   bool isolate = false;

@@ -165,6 +165,7 @@ void Judge::Conclude(std::vector<Case>& cases, bool may_be_soft) const {
     result.detail = {};
   }
   if (is_whole && cases.empty()) {
+    if (spec.allow_empty) return add("collection", Outcome::kSkipped, "the step has no case");
     add("collection", Outcome::kError, kCollectedNothing);
     return;
   }

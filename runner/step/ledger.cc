@@ -49,7 +49,7 @@ void Ledger::RecordAbsence(AbsentCase absent) {
 void Ledger::EnterFirst(const std::vector<CaseName>& cases) {
   // No shard could tell this from being given no case.
   if (cases.empty() && step_.settings.shard_count > 1 && recorded_groups_.empty() &&
-      barred_files_.empty()) {
+      barred_files_.empty() && !step_.spec.allow_empty) {
     cases_.push_back(StepCase(step_.spec, "collection", Outcome::kError, {"", kCollectedNothing}));
   }
   const std::vector<bool> chosen = ChooseCases(step_, cases);

@@ -60,6 +60,7 @@ def check_a_new_project(empty_workspace, env=None):
             'tests/test_it\'s "é" $x.py': reads,
             "tests/plain_test.py": UNITTEST,
             "tests/test_sizes.py": "SIZES = [1]",
+            "tests/test_todo.py": "# None yet.",
             "tests/test_uses.py": "def test_uses(): from tests.test_sizes import SIZES",
             "tests/build/test_stale.py": "def test_stale(): assert False",
             "tests/at 12:30.log": "",
@@ -69,8 +70,8 @@ def check_a_new_project(empty_workspace, env=None):
             ".venv/lib/BUILD.bazel": "fail()",
         }
     )
-    assert "No step for tests/test_sizes.py" in init(empty_workspace)
-    empty_workspace.write({"tests/a/test_later.py": reads})
+    assert "tests/test_sizes.py has no case" in init(empty_workspace)
+    empty_workspace.write({"tests/a/test_later.py": reads, "tests/test_todo.py": reads})
     result = empty_workspace.test("--platform=cpu", "--formats=junit", "//...", env=env)
     assert result.code == 0, result.log
     assert {case.id.partition("::")[0]: case.outcome for case in result.cases} == dict.fromkeys(
@@ -82,10 +83,11 @@ def check_a_new_project(empty_workspace, env=None):
             "tests/b_c/test_same.py",
             'tests/test_it\'s "é" $x.py',
             "tests/plain_test.py",
+            "tests/test_todo.py",
             "tests/test_uses.py",
         ],
         "passed",
-    )
+    ) | {"//:empty_steps/tests/test_sizes": "skipped"}
 
 
 def test_a_workspace_that_has_packages_of_its_own(empty_workspace):
