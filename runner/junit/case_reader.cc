@@ -10,23 +10,44 @@
 namespace proctor {
 namespace {
 
-// Of a `status` or `result` attribute.
-Outcome OutcomeOfStatus(std::string_view raw) {
+// Of a `status` or `result` attribute. None for a word that we do not know.
+std::optional<Outcome> OutcomeOfStatus(std::string_view raw) {
+  using enum Outcome;
   static constexpr std::pair<std::string_view, Outcome> kStatuses[] = {
-      {"notrun", Outcome::kSkipped},  {"disabled", Outcome::kSkipped},
-      {"ignored", Outcome::kSkipped}, {"skipped", Outcome::kSkipped},
-      {"skip", Outcome::kSkipped},    {"suppressed", Outcome::kSkipped},
-      {"pending", Outcome::kSkipped}, {"fail", Outcome::kFailed},
-      {"failed", Outcome::kFailed},   {"failure", Outcome::kFailed},
-      {"error", Outcome::kError},     {"errored", Outcome::kError},
-      {"timeout", Outcome::kError},   {"timedout", Outcome::kError},
-      {"aborted", Outcome::kError},   {"crashed", Outcome::kError},
+      {"", kPassed},
+      {"run", kPassed},
+      {"completed", kPassed},
+      {"ok", kPassed},
+      {"pass", kPassed},
+      {"passed", kPassed},
+      {"success", kPassed},
+      {"notrun", kSkipped},
+      {"disabled", kSkipped},
+      {"ignored", kSkipped},
+      {"skipped", kSkipped},
+      {"skip", kSkipped},
+      {"suppressed", kSkipped},
+      {"pending", kSkipped},
+      {"canceled", kSkipped},
+      {"cancelled", kSkipped},
+      {"fail", kFailed},
+      {"failed", kFailed},
+      {"failure", kFailed},
+      {"error", kError},
+      {"errored", kError},
+      {"broken", kError},
+      {"timeout", kError},
+      {"timedout", kError},
+      {"aborted", kError},
+      {"crashed", kError},
   };
-  const std::string status = Lower(Trim(raw));
+  std::string status = Lower(Trim(raw));
+  std::erase_if(status,
+                [](char letter) { return letter == ' ' || letter == '_' || letter == '-'; });
   for (const auto& [word, outcome] : kStatuses) {
     if (word == status) return outcome;
   }
-  return Outcome::kPassed;
+  return std::nullopt;
 }
 
 int Gravity(Outcome outcome) {
@@ -138,9 +159,10 @@ void ReadDetail(XmlScanner& xml, Detail& detail) {
   xml.Leave(&detail.text);
 }
 
-void ReadCase(XmlScanner& xml, Case& result) {
+std::string_view ReadCase(XmlScanner& xml, Case& result) {
   Outcome by_status = Outcome::kPassed;
   std::string_view status;
+  std::string_view unknown_status;
   for (const XmlAttribute& attribute : xml.attributes()) {
     if (IsNamed(attribute.name, "classname")) {
       attribute.DecodeInto(result.classname);
@@ -151,9 +173,10 @@ void ReadCase(XmlScanner& xml, Case& result) {
     } else if (IsNamed(attribute.name, "group")) {
       attribute.DecodeInto(result.id);
     } else if (IsNamed(attribute.name, "status") || IsNamed(attribute.name, "result")) {
-      const Outcome outcome = OutcomeOfStatus(attribute.raw);
-      if (Gravity(outcome) <= Gravity(by_status)) continue;
-      by_status = outcome;
+      const std::optional<Outcome> outcome = OutcomeOfStatus(attribute.raw);
+      if (!outcome) unknown_status = attribute.raw;
+      if (!outcome || Gravity(*outcome) <= Gravity(by_status)) continue;
+      by_status = *outcome;
       status = attribute.raw;
     }
   }
@@ -168,6 +191,7 @@ void ReadCase(XmlScanner& xml, Case& result) {
     result.outcome = by_status;
     result.detail.message = Cat("status: ", Trim(status));
   }
+  return result.outcome == Outcome::kPassed ? unknown_status : std::string_view();
 }
 
 }  // namespace proctor

@@ -204,6 +204,12 @@ TEST(Reader, ARedStatusIsNeverGreen) {
             "error error failed");
 }
 
+TEST(Reader, AStatusMayHaveSeveralWords) {
+  EXPECT_EQ(OutcomesIn("<testsuite><testcase status='Timed out'/><testcase status='NOT_RUN'/>"
+                       "<testcase status='broken'/><testcase status='cancelled'/></testsuite>"),
+            "error skipped error skipped");
+}
+
 TEST(Reader, ACaseInsideAnotherCanFailIt) {
   EXPECT_EQ(OutcomesIn("<testsuite><testcase><testcase><failure/></testcase></testcase>"
                        "<testcase><testcase><skipped/></testcase></testcase></testsuite>"),

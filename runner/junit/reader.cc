@@ -87,6 +87,7 @@ class DocumentReader {
     Provenance provenance;
     Heritage heritage;
     bool has_children = false;
+    bool has_unknown_status = false;
     size_t case_count = 0;  // The cases after these are spare.
 
     Case& NextCase() {
@@ -125,7 +126,11 @@ class DocumentReader {
     Suite& suite = open.suite;
     const std::string_view name = xml_.name_without_prefix();
     if (IsNamed(name, "testcase")) {
-      ReadCase(xml_, open.NextCase());
+      const std::string_view unknown_status = ReadCase(xml_, open.NextCase());
+      if (!unknown_status.empty() && !std::exchange(open.has_unknown_status, true)) {
+        suite.step.warnings.push_back(Cat("cases with an unknown status, such as \"",
+                                          FirstLine(unknown_status, 40), "\", count as passed"));
+      }
       // What was cut off may have been its failure.
       if (xml_.stopped()) --open.case_count;
     } else if (IsSuiteElement(name)) {
