@@ -12,6 +12,7 @@
 #include "runner/aggregate/merge.h"
 #include "runner/aggregate/own_files.h"
 #include "runner/aggregate/step_logs.h"
+#include "runner/aggregate/unfinished.h"
 #include "runner/base/status.h"
 #include "runner/junit/characters.h"
 #include "runner/junit/reader.h"
@@ -83,7 +84,7 @@ class Aggregation {
     if (!options_.baseline.empty() && baseline.ok()) {
       std::vector<std::string> not_here = options_.in_other_parts;
       not_here.insert(not_here.end(), digest.left_out.begin(), digest.left_out.end());
-      digest.changes = table_->CompareWithBaseline(not_here);
+      digest.changes = table_->CompareWithBaseline(not_here, digest.warnings);
     }
     // Now, so that the summaries can tell of it.
     for (const auto& [format, name] : kSummaryFiles) {
@@ -103,11 +104,15 @@ class Aggregation {
     }});
   }
 
+  const std::string& DefaultPlatformOf(const ReportFile& report) const {
+    return report.earlier_platform.empty() ? options_.platform : report.earlier_platform;
+  }
+
   void AddFile(const ReportFile& report) {
     if (!report.output_name.empty()) out_.MarkAsInput(report.output_name);
     reads_own_output_ |= out_.WroteEarlier(report.output_name);
     sources_.push_back({report.path, [&](const SuiteSink& sink) {
-                          ReadReportFile(report, options_.platform, sink);
+                          ReadReportFile(report, DefaultPlatformOf(report), sink);
                         }});
   }
 
@@ -153,9 +158,13 @@ class Aggregation {
     if (!inputs_.searched_out && std::ranges::none_of(inputs_.reports, is_in_out)) return;
     if (WritesJunitXml() && out_.IsInput("junit.xml")) return;
     const fs::path real_out = RealPath(out_.path());
-    std::vector<std::string> sources(event_logs_.begin(), event_logs_.end());
+    std::vector<OutputFolder::Source> sources;
+    // No search finds these, so a merge that holds their results or errors is never left out.
+    for (const fs::path& log : event_logs_) sources.push_back({log});
+    for (const auto& [folder, why] : inputs_.empty_folders) sources.push_back({folder});
     for (const ReportFile& report : inputs_.reports) {
-      sources.push_back(fs::path(report.real_path).lexically_relative(real_out));
+      sources.push_back({fs::path(report.real_path).lexically_relative(real_out),
+                         report.platform.empty() ? DefaultPlatformOf(report) : report.platform});
     }
     out_.MarkAsMergedInPlace(std::move(sources));
     if (!reads_own_output_) return;
@@ -199,12 +208,13 @@ class Aggregation {
           Error("the baseline ", options_.baseline.string(), " is no JUnit file or folder of them");
     }
     for (const ReportFile& report : found.reports) {
+      if (report.path.ends_with(kUnfinishedName)) continue;
       ForEachJunitSuite(report.path, [&](Suite&& suite) {
         if (suite.name == report.path && !suite.cases.empty() &&
             suite.cases[0].detail.type == kBadReportType) {
           status.Update(Error("cannot use the baseline: ", suite.cases[0].detail.message));
         }
-        if (suite.step.platform.empty()) suite.step.platform = options_.platform;
+        if (suite.step.platform.empty()) suite.step.platform = DefaultPlatformOf(report);
         if (status.ok()) table_->AddBaseline(suite);
       });
     }
@@ -221,7 +231,7 @@ class Aggregation {
     const MergeTargets targets{&builder, junit ? &*junit : nullptr, table_ ? &*table_ : nullptr,
                                &parts};
     RETURN_IF_ERROR(MergeSources(sources_, targets, progress_));
-    RETURN_IF_ERROR(FinishParts(targets, options_.part));
+    RETURN_IF_ERROR(FinishMerge(targets, options_.part));
     Digest digest = std::move(builder).Finish();
     digest.left_out = options_.left_out.empty() ? parts.LeftOut() : options_.left_out;
     digest.is_a_part = options_.part.has_value();

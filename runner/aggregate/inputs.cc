@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "runner/aggregate/own_files.h"
 #include "runner/base/status.h"
@@ -103,15 +104,25 @@ class InputFinder {
 
   void LeaveOutRepeats(const std::string& real_folder) {
     const OutputFolder folder(real_folder);
-    std::erase_if(inputs_.reports, [&](const ReportFile& report) {
-      const auto is_found = [&](const std::string& source) {
-        return seen_.contains(std::pair(
-            report.platform, (fs::path(real_folder) / source).lexically_normal().string()));
+    absl::flat_hash_map<std::string, std::string> platforms_by_source;
+    for (const auto& [path, platform] : folder.earlier_sources()) {
+      platforms_by_source[(fs::path(real_folder) / path).lexically_normal().string()] = platform;
+    }
+    const size_t repeats = std::erase_if(inputs_.reports, [&](const ReportFile& report) {
+      const auto is_found = [&](const auto& source) {
+        return seen_.contains(std::pair(report.platform, source.first));
       };
       return !report.is_named && report.real_path.starts_with(real_folder) &&
              folder.IsEarlierMerge(report.real_path.substr(real_folder.size())) &&
-             std::ranges::all_of(folder.earlier_sources(), is_found);
+             std::ranges::all_of(platforms_by_source, is_found);
     });
+    if (repeats == 0) return;
+    for (ReportFile& report : inputs_.reports) {
+      const auto source = platforms_by_source.find(report.real_path);
+      if (source != platforms_by_source.end() && report.earlier_platform.empty()) {
+        report.earlier_platform = source->second;
+      }
+    }
   }
 
   const OutputFolder* out_;

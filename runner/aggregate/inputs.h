@@ -15,6 +15,8 @@ struct ReportFile {
   std::string real_path;
   std::string output_name;  // Its name in the output folder, if it is in there.
   bool is_named = false;    // By the user; else a search found it.
+  // What a merge of it, which is left out, was told.
+  std::string earlier_platform;
 };
 
 struct Inputs {

@@ -12,6 +12,7 @@
 #include "runner/base/status.h"
 #include "runner/base/text.h"
 #include "runner/base/unique_fd.h"
+#include "runner/junit/reader.h"
 
 namespace proctor {
 namespace {
@@ -89,10 +90,17 @@ absl::Status MergeSources(std::span<const SuiteSource> sources, const MergeTarge
   return status;
 }
 
-absl::Status FinishParts(const MergeTargets& targets, const std::optional<PartRecord>& own) {
+absl::Status FinishMerge(const MergeTargets& targets, const std::optional<PartRecord>& own) {
   const PartLedger& parts = *targets.parts;
   std::vector<Suite> suites = own ? std::vector{parts.Record(*own)} : parts.records();
   if (!own) std::ranges::move(parts.Faults(), std::back_inserter(suites));
+  for (const std::string& platform : targets.digest->PlatformsWithNoCase()) {
+    // A part may get no case, and its record answers for it.
+    if (own || parts.HasPartsOf(platform)) continue;
+    Suite& suite = suites.emplace_back(BadReportSuite(
+        "(platform)", Cat("nothing was tested on ", platform, ": its reports hold no case")));
+    suite.step.platform = platform;
+  }
   SuiteXml written;
   for (const Suite& suite : suites) {
     written.Write(suite);

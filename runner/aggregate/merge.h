@@ -31,7 +31,8 @@ absl::Status MergeSources(std::span<const SuiteSource> sources, const MergeTarge
                           Progress& progress);
 
 // After the last source. Writes the record of `own`, if this run is a part; else writes the records
-// that `targets.parts` took, and gives what is wrong with them to all the targets.
-absl::Status FinishParts(const MergeTargets& targets, const std::optional<PartRecord>& own);
+// that `targets.parts` took, and gives what is wrong with them to all the targets, with an
+// error for each platform that has no case.
+absl::Status FinishMerge(const MergeTargets& targets, const std::optional<PartRecord>& own);
 
 }  // namespace proctor

@@ -11,7 +11,8 @@
 namespace proctor {
 namespace {
 
-// Each later line is `file SIZE@TIME NAME`, `merge SIZE@TIME NAME` or `source - PATH`.
+// Each later line is `file SIZE@TIME NAME`, `merge SIZE@TIME NAME`, `source - PATH` or, for the
+// source before it, `platform - NAME`.
 constexpr std::string_view kListHead = "proctor-files 1\n";
 constexpr std::string_view kAbsentStamp = "absent";
 
@@ -34,7 +35,8 @@ OutputFolder::OutputFolder(const fs::path& path) : path_(path) {
   for (std::string_view line : Split(list, '\n')) {
     const std::string_view kind = TakeListWord(line);
     const std::string_view stamp = TakeListWord(line);
-    if (kind == "source") earlier_sources_.emplace_back(line);
+    if (kind == "source") earlier_sources_.push_back({std::string(line)});
+    if (kind == "platform" && !earlier_sources_.empty()) earlier_sources_.back().platform = line;
     if ((kind == "file" || kind == "merge") && StaysInside(line)) {
       earlier_.emplace(line, Listed{std::string(stamp), kind == "merge"});
     }
@@ -61,7 +63,7 @@ bool OutputFolder::IsEarlierMerge(const std::string& name) const {
          IsOurJunitFile(path_ / name);
 }
 
-void OutputFolder::MarkAsMergedInPlace(std::vector<std::string> sources) {
+void OutputFolder::MarkAsMergedInPlace(std::vector<Source> sources) {
   merges_ = written_;
   sources_ = std::move(sources);
 }
@@ -118,7 +120,10 @@ absl::Status OutputFolder::Finish(const std::function<bool(const std::string&)>&
   }
   if (keeps_a_merge)
     sources_.insert(sources_.end(), earlier_sources_.begin(), earlier_sources_.end());
-  for (const std::string& source : sources_) Append(list, "source - ", source, "\n");
+  for (const auto& [path, platform] : sources_) {
+    Append(list, "source - ", path, "\n");
+    if (!platform.empty()) Append(list, "platform - ", platform, "\n");
+  }
   return WriteFile(path_ / kListName, list);
 }
 

@@ -18,6 +18,12 @@ class OutputFolder {
  public:
   static constexpr std::string_view kListName = ".proctor-files";
 
+  // An input of a merge in place.
+  struct Source {
+    std::string path;      // From this folder.
+    std::string platform;  // What the merge was told of it.
+  };
+
   explicit OutputFolder(const fs::path& path);
 
   const fs::path& path() const { return path_; }
@@ -27,10 +33,9 @@ class OutputFolder {
   // Whether it is a JUnit file that an earlier run merged in place: from inputs in this folder or
   // around it, which that run left as they were. It holds no result of its own.
   bool IsEarlierMerge(const std::string& name) const;
-  // Those inputs, from this folder.
-  const std::vector<std::string>& earlier_sources() const { return earlier_sources_; }
+  const std::vector<Source>& earlier_sources() const { return earlier_sources_; }
   // Says so of the JUnit files that have been recorded.
-  void MarkAsMergedInPlace(std::vector<std::string> sources);
+  void MarkAsMergedInPlace(std::vector<Source> sources);
 
   // This run reads the file, so it is never removed.
   void MarkAsInput(const std::string& name) { inputs_.insert(name); }
@@ -58,11 +63,11 @@ class OutputFolder {
 
   fs::path path_;
   std::map<std::string, Listed> earlier_;
-  std::vector<std::string> earlier_sources_;
+  std::vector<Source> earlier_sources_;
   std::set<std::string> inputs_;
   std::set<std::string> written_;
   std::set<std::string> merges_;
-  std::vector<std::string> sources_;
+  std::vector<Source> sources_;
   std::vector<std::string> warnings_;
 };
 

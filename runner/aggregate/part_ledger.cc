@@ -127,6 +127,10 @@ std::vector<Suite> PartLedger::Faults() const {
   return faults;
 }
 
+bool PartLedger::HasPartsOf(const std::string& platform) const {
+  return std::ranges::count(parts_, platform, &PartRecord::platform) > 0;
+}
+
 std::vector<std::string> PartLedger::LeftOut() const {
   std::set<std::string> steps;
   for (const PartRecord& part : parts_) steps.insert(part.left_out.begin(), part.left_out.end());

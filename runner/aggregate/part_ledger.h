@@ -26,6 +26,8 @@ class PartLedger {
   // For each platform whose parts do not add up, a suite of error cases.
   std::vector<Suite> Faults() const;
 
+  bool HasPartsOf(const std::string& platform) const;
+
   // The steps that change selection left out of the parts, and that ran nowhere.
   std::vector<std::string> LeftOut() const;
 

@@ -162,7 +162,18 @@ void CaseTable::Finish() {
   row_by_key_ = {};
 }
 
-Changes CaseTable::CompareWithBaseline(const std::vector<std::string>& left_out) {
+const CaseTable::Column* CaseTable::BaselineOf(const std::string& platform) const {
+  const std::map<std::string, Column>& old = baseline_.columns;
+  if (current_.columns.size() == 1 && old.size() == 1) return &old.begin()->second;
+  if (const auto same = old.find(platform); same != old.end()) return &same->second;
+  for (const auto& [name, column] : old) {
+    if (Lower(name) == Lower(platform)) return &column;
+  }
+  return nullptr;
+}
+
+Changes CaseTable::CompareWithBaseline(const std::vector<std::string>& left_out,
+                                       std::vector<std::string>& warnings) {
   const std::set<std::string> unselected(left_out.begin(), left_out.end());
   if (current_.columns.empty()) {
     for (const auto& [platform, column] : baseline_.columns) {
@@ -174,12 +185,17 @@ Changes CaseTable::CompareWithBaseline(const std::vector<std::string>& left_out)
   for (const auto& [step, skips] : baseline_.whole_skips_by_step) {
     for (const WholeSkip& skip : skips) stand_ins.insert(skip.row);
   }
-  const bool one_each = current_.columns.size() == 1 && baseline_.columns.size() == 1;
+  std::set<const Column*> compared;
   Changes changes;
   for (auto& [platform, column] : current_.columns) {
-    const auto before = one_each ? baseline_.columns.begin() : baseline_.columns.find(platform);
+    const Column* before = BaselineOf(platform);
+    compared.insert(before);
+    if (before == nullptr) {
+      warnings.push_back(
+          Cat("the baseline has no platform \"", platform, "\", so all its failures count as new"));
+    }
     for (size_t i = 0; i < column.size(); ++i) {
-      const Cell old = before == baseline_.columns.end() ? Cell() : before->second[i];
+      const Cell old = before == nullptr ? Cell() : (*before)[i];
       const std::optional<ChangeKind> change = ChangeBetween(old.outcome, column[i].outcome);
       if (!change) continue;
       const std::string& step = names_[rows_[i].step];
@@ -190,6 +206,11 @@ Changes CaseTable::CompareWithBaseline(const std::vector<std::string>& left_out)
       column[i].change = change;
       changes[*change].push_back({platform, step, TitleOfRow(rows_[i])});
     }
+  }
+  for (const auto& [platform, column] : baseline_.columns) {
+    if (compared.contains(&column)) continue;
+    warnings.push_back(Cat("the baseline's platform \"", platform,
+                           "\" is not in this run, so its cases were not compared"));
   }
   return changes;
 }

@@ -59,7 +59,9 @@ class CaseTable {
   // Makes all columns as long as the rows, and fills the cells that a whole skip implies.
   void Finish();
   // Marks the cells that differ from the baseline. Steps in `left_out` have not vanished.
-  Changes CompareWithBaseline(const std::vector<std::string>& left_out);
+  // Warns of the platforms that only one side has.
+  Changes CompareWithBaseline(const std::vector<std::string>& left_out,
+                              std::vector<std::string>& warnings);
 
   std::string TitleOfRow(const Row& row) const { return names_[row.prefix] + row.rest; }
   const std::deque<Row>& rows() const { return rows_; }
@@ -86,6 +88,8 @@ class CaseTable {
                 bool has_id);
   uint32_t KeepTexts(const Suite& suite, const Case& result);
   void FillImpliedSkips(Run& run);
+  // Null if the baseline has nothing to hold against the platform.
+  const Column* BaselineOf(const std::string& platform) const;
 
   std::deque<Row> rows_;
   absl::flat_hash_map<uint64_t, uint32_t> row_by_key_;

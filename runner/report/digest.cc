@@ -62,6 +62,19 @@ void DigestBuilder::Add(const Suite& suite, const Glance& glance, const SuiteOri
   }
 }
 
+std::vector<std::string> DigestBuilder::PlatformsWithNoCase() const {
+  std::map<std::string_view, size_t> cases;
+  for (const SuiteSummary& suite : digest_.suites)
+    cases[suite.facts.platform] += suite.totals.tests;
+  cases.erase("");
+  std::vector<std::string> platforms;
+  for (const auto& [platform, count] : cases) {
+    if (count == 0) platforms.emplace_back(platform);
+  }
+  if (platforms.size() == cases.size()) platforms.clear();
+  return platforms;
+}
+
 ListedCase DigestBuilder::List(const Case& result, std::string headline) const {
   return {static_cast<uint32_t>(digest_.suites.size() - 1),
           result.id,
@@ -142,7 +155,7 @@ void DigestBuilder::AddSlow(const Case& result) {
   slow_threshold_ = slowest.back().seconds;
 }
 
-// The shards of a step are suites with one label. A suite with none is a step of its own.
+// The shards of a step are suites with one label. One with cases and no label is a step too.
 void DigestBuilder::SumSteps() {
   struct Step {
     const SuiteSummary* first;
@@ -154,6 +167,11 @@ void DigestBuilder::SumSteps() {
   std::set<std::string> seen_warnings;
   for (const SuiteSummary& suite : digest_.suites) {
     const StepFacts& facts = suite.facts;
+    for (const std::string& warning : facts.warnings) {
+      std::string line = Cat(digest_.PlaceOf(suite), ": ", warning);
+      if (seen_warnings.insert(line).second) digest_.warnings.push_back(std::move(line));
+    }
+    if (facts.label.empty() && suite.totals.tests == 0) continue;
     size_t index = steps.size();
     if (!facts.label.empty()) {
       index = step_by_label.try_emplace({facts.platform, facts.label}, index).first->second;
@@ -161,10 +179,6 @@ void DigestBuilder::SumSteps() {
     if (index == steps.size()) steps.push_back({&suite});
     steps[index].totals.Add(suite.totals);
     steps[index].cached &= suite.origin.cached;
-    for (const std::string& warning : facts.warnings) {
-      std::string line = Cat(digest_.PlaceOf(suite), ": ", warning);
-      if (seen_warnings.insert(line).second) digest_.warnings.push_back(std::move(line));
-    }
   }
   digest_.step_count = steps.size();
   for (const Step& step : steps) {

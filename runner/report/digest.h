@@ -138,6 +138,8 @@ class DigestBuilder {
   explicit DigestBuilder(size_t listed) : listed_(listed) {}
 
   void Add(const Suite& suite, const Glance& glance, const SuiteOrigin& origin);
+  // Those that suites name and no case has, if another platform has cases.
+  std::vector<std::string> PlatformsWithNoCase() const;
   Digest Finish() &&;
 
  private:

@@ -129,7 +129,7 @@ absl::StatusOr<ExitCode> RunPart(const BazelSuite& suite, AggregateOptions repor
 
 absl::StatusOr<ExitCode> RunBazelSuite(const BazelSuite& suite, AggregateOptions reports) {
   RETURN_IF_ERROR(CheckAggregateOptions(reports));
-  RETURN_IF_ERROR(MarkAsUnfinished("proctor-unfinished.xml", reports));
+  RETURN_IF_ERROR(MarkAsUnfinished(kUnfinishedName, reports));
   if (suite.partition) return RunPart(suite, std::move(reports));
   if (!suite.select.requested()) return RunTargets(suite, std::move(reports));
   ASSIGN_OR_RETURN(const Selection selection,

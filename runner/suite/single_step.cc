@@ -73,8 +73,7 @@ absl::StatusOr<ExitCode> RunSingleStep(SingleStep single, AggregateOptions repor
   ASSIGN_OR_RETURN(platform, SliceFor(std::move(platform), ReachOf(spec)));
 
   std::string stem = absl::StrReplaceAll(spec.label, {{"//", ""}, {"/", "_"}, {":", "_"}});
-  RETURN_IF_ERROR(
-      MarkAsUnfinished(Cat(reports.split ? stem + "." : "", "proctor-unfinished.xml"), reports));
+  RETURN_IF_ERROR(MarkAsUnfinished(Cat(reports.split ? stem + "." : "", kUnfinishedName), reports));
   const fs::path logs = fs::absolute(reports.out / "logs");
   const bool debugging =
       std::ranges::count(spec.flags, "--pdb") + std::ranges::count(spec.flags, "--trace") > 0;

@@ -155,6 +155,25 @@ def test_a_file_with_no_case_is_named(tmp_path):
     assert "in/none.xml: the file holds no case" in proctor("report", "in").stdout
 
 
+def test_a_platform_with_no_case_is_red_and_its_cases_have_vanished(tmp_path, out):
+    write(tmp_path / "some.xml", suite([case("t")]))
+    write(tmp_path / "none.xml", suite([]))
+    proctor("report", "--out=old", "nvidia=some.xml", "metax=some.xml")
+    result = proctor("report", "--baseline=old", "nvidia=some.xml", "metax=none.xml")
+    assert result.returncode == 1 and "nothing was tested on metax" in result.stdout
+    assert [change["platform"] for change in summary(out)["baseline"]["vanished"]] == ["metax"]
+    assert proctor("report", "--out=again", out).returncode == 1
+    assert summary(tmp_path / "again")["totals"] == summary(out)["totals"]
+
+
+def test_a_status_that_we_do_not_know_is_named(tmp_path):
+    (tmp_path / "r.xml").write_text(
+        '<testsuite name="s"><testcase name="a" status="run"/><testcase name="b" status="odd"/>'
+        "</testsuite>"
+    )
+    assert 's: cases with an unknown status, such as "odd"' in proctor("report", "r.xml").stdout
+
+
 def test_long_work_shows_progress_on_a_terminal(tmp_path):
     xml = write(tmp_path / "r.xml", suite([case("t")])).read_text()
     os.mkfifo("slow.xml")
@@ -257,6 +276,23 @@ def test_a_merge_in_place_is_never_counted_beside_its_sources(tmp_path, split):
     gone = proctor("report", "--out", "d", "d")
     assert gone.returncode == 2 and "only a merge of files that are gone" in gone.stderr
     assert total("elsewhere", "d") == 1
+
+
+def test_the_sources_of_a_merge_in_place_keep_its_platform(tmp_path, out):
+    write(tmp_path / "d/a/r.xml", suite([case("t")]))
+    write(tmp_path / "d/b/r.xml", suite([case("t", failure("m"))]))
+    proctor("report", "--platform=nvidia", "--out=d/a", "d/a")
+    proctor("report", "--out=d/b", "metax=d/b")
+    proctor("report", "d")
+    platforms = {p["platform"]: p["totals"]["tests"] for p in summary(out)["platforms"]}
+    assert platforms == {"metax": 1, "nvidia": 1}
+
+
+def test_the_error_of_a_merge_in_place_is_not_left_out_with_it(tmp_path):
+    write(tmp_path / "d/r.xml", suite([case("t")]))
+    os.mkdir("empty")
+    assert proctor("report", "--out=d", "d", "empty").returncode == 1
+    assert proctor("report", "d").returncode == 1
 
 
 @pytest.mark.parametrize("words", [["d/a.xml"], ["d"], ["--split", "d/a.xml"], ["--split", "d"]])
@@ -390,6 +426,17 @@ def test_a_baseline_shows_what_changed(tmp_path, out):
     result = proctor("report", "--out", "o", "--baseline", "absent.xml", "new.xml")
     assert result.returncode == 2 and "cannot use the baseline" in result.stderr
     assert counts(tmp_path / "o/junit.xml")[0] == 7
+
+
+def test_a_baseline_pairs_platforms_in_any_letter_case_and_names_the_rest(tmp_path, out):
+    write(tmp_path / "r.xml", suite([case("t", failure("m"))]))
+    proctor("report", "--out=old", "nvidia=r.xml", "metax=r.xml")
+    assert proctor("test", "--out=old", "--partition=3/2", "//...").returncode == 2
+    result = proctor("report", "--baseline=old", "NVIDIA=r.xml", "ascend=r.xml")
+    assert [c["platform"] for c in summary(out)["baseline"]["newly_failing"]] == ["ascend"]
+    assert len(summary(out)["warnings"]) == 2
+    assert 'the baseline has no platform "ascend"' in result.stdout
+    assert 'platform "metax" is not in this run' in result.stdout
 
 
 def test_skip_debt_is_counted_by_reason_and_date(tmp_path, out):
