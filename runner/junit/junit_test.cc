@@ -1,5 +1,4 @@
 #include <random>
-#include <ranges>
 #include <set>
 
 #include "gtest/gtest.h"
@@ -131,7 +130,7 @@ TEST(RoundTrip, AnyBytesBecomeValidAndThenStayTheSame) {
 TEST(RoundTrip, KeepsASpecialCharacterAtEveryPlaceOfATextOfAnyLength) {
   for (const char* special : {"\"", "&", "\r\n", "\u00E9", "\U0001F600"}) {
     Suite suite{.name = "s"};
-    for (const size_t before : std::views::iota(0, 150)) {
+    for (size_t before = 0; before < 150; ++before) {
       for (const size_t after : {0, 1, 15, 16, 17, 63, 64, 65, 80, 4090}) {
         const std::string text =
             Cat(std::string(before, 'a'), special, special, std::string(after, 'b'), "<");
