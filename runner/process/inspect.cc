@@ -29,13 +29,20 @@ std::optional<ExitStatus> StatusOfDyingProcess(pid_t pid) {
 }
 
 std::string NativeStacks(const std::vector<pid_t>& processes) {
-  Launch gdb{{"gdb", "-nx", "-batch", "-readnever", "-iex", "set auto-load off"}};
+  // An argument's value may be a secret, and separate debug files are slow to read.
+  Launch gdb{{"gdb", "-nx", "-batch", "-iex", "set auto-load off", "-iex",
+              "set print frame-arguments presence", "-iex", "set debug-file-directory"}};
   gdb.environment.erase("DEBUGINFOD_URLS");
   for (const pid_t pid : processes) {
     gdb.words.insert(gdb.words.end(), {"-ex", Cat("attach ", pid), "-ex",
                                        "thread apply all backtrace 40", "-ex", "detach"});
   }
-  const absl::StatusOr<Captured> dump = RunAndCapture(gdb, absl::Seconds(3));
+  absl::StatusOr<Captured> dump = RunAndCapture(gdb, absl::Seconds(3));
+  if (absl::IsDeadlineExceeded(dump.status())) {
+    // For a huge debug build. This drops the unwind tables too, so gdb may guess some frames wrong.
+    gdb.words.emplace_back("-readnever");
+    dump = RunAndCapture(gdb, absl::Seconds(3));
+  }
   if (!dump.ok()) return Cat("No stacks: ", dump.status().message(), "\n");
   return Contains(dump->out, "#0") ? dump->out : Cat("No stacks: ", dump->err);
 }

@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import uuid
 from collections import Counter
 
@@ -58,7 +59,8 @@ def test_each_case_is_reported_once_with_its_true_outcome(framework, tmp_path, t
         if case.outcome == "error":
             assert f"last words of {number}" in case.text
         if fault == "hang" or (fault == "segv" and framework != "gtest"):
-            assert ("TestBody" if framework == "gtest" else " in case") in case.text
+            frames = r" sleep .*\n.*TestBody" if framework == "gtest" else " in case"
+            assert re.search(frames, case.text)
     runs = Counter((tmp_path / "journal").read_text().split())
     assert len(runs) == len(faults)
     # A GoogleTest binary cannot be made to wait, so it runs on after a fatal message until killed.
