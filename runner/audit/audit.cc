@@ -182,7 +182,7 @@ class Auditor {
     }
     std::string text =
         Cat(platform->title, ": skips hide ", Count(review.hidden_passing, "passing case"), ", of ",
-            review.hidden.size(), " skipped");
+            WithCommas(review.hidden.size()), " skipped");
     if (review.hidden_untried > 0) {
       Append(text, "; ", review.hidden_untried, " not tried, which --run-skipped would try");
     }

@@ -77,7 +77,7 @@ def main():
                 seconds[name].append(time.perf_counter() - start)
                 assert result.returncode == (name == "audit"), result.stderr
     printed = result.stdout.decode()
-    assert f"skips hide {sum(hidden for _, hidden in steps)} passing cases" in printed
+    assert f"skips hide {sum(hidden for _, hidden in steps):,} passing cases" in printed
     assert printed.count(": dead: ") == STEPS
     merge, audit = (statistics.median(times) for times in seconds.values())
     print(
