@@ -1,4 +1,4 @@
-"""Reports that a release wrote open whole. A new format adds a folder to stored/; none is edited."""
+"""Reports that a release wrote open whole. A new format adds to stored/; nothing there changes."""
 
 import json
 import xml.etree.ElementTree as ET
