@@ -29,7 +29,11 @@ def gaps_ms(holder_words: list[list[str]], folder: Path, kill_holder: bool) -> l
     env = {**os.environ, "PROCTOR_LEASE_DIR": str(folder)}
     holders = [
         subprocess.Popen(
-            [*words, "sh", "step.sh", str(number)], cwd=folder, env=env, stdout=subprocess.DEVNULL
+            [*words, "sh", "step.sh", str(number)],
+            cwd=folder,
+            env=env,
+            stdout=subprocess.DEVNULL,
+            process_group=0,
         )
         for number, words in enumerate(holder_words)
     ]
@@ -49,7 +53,8 @@ def gaps_ms(holder_words: list[list[str]], folder: Path, kill_holder: bool) -> l
                 gaps.append((time.perf_counter() - start) * 1000)
     finally:
         for process in holders:
-            process.terminate()
+            # The whole group, since flock passes no signal on to its command.
+            os.killpg(process.pid, signal.SIGTERM)
             process.wait()
         os.close(never)
     return gaps

@@ -19,7 +19,7 @@ from sample_reports import case, failure, suite, write, write_fleet  # noqa: E40
 
 PROCTOR = ROOT / "dist/rules_proctor/bin/proctor"
 MAKE_JUNIT = ROOT.parent / "shared/tools/make-junit"
-FILES, CASES = 2000, 500
+FILES, CASES, ROUNDS = 2000, 500, 9
 
 
 def make_input(folder):
@@ -70,7 +70,7 @@ def merge(work):
     folder, out = work / "in", work / "out"
     names = sorted(os.listdir(folder))
     cats, ours = [], []
-    for _ in range(9):
+    for _ in range(ROUNDS):
         cats.append(concatenate(work, folder))
         ours.append(report(work, "--formats", "junit", folder))
     cat, our = medians(cats), medians(ours)
@@ -92,13 +92,17 @@ def scale(work):
         for copy in range(10):
             (larger / f"{copy}{path.name}").write_bytes(xml.replace(b'"tests.', b'"test%d.' % copy))
     os.sync()
-    # cat shows how much of the growth is the kernel's, which starts to write pages back.
+    # cat shows how much of the growth is the kernel's.
     tools = {
         "proctor": lambda w, folder: report(w, "--formats", "junit", folder),
         "cat": concatenate,
     }
-    for name, tool in tools.items():
-        once, tenfold = (medians(tool(work, f) for _ in range(3)) for f in (work / "in", larger))
+    # In turns, since whoever comes first pays for a virtual machine's first touch of its memory.
+    runs = {(name, folder): [] for name in tools for folder in (work / "in", larger)}
+    for name, folder in list(runs) * ROUNDS:
+        runs[name, folder].append(tools[name](work, folder))
+    for name in tools:
+        once, tenfold = medians(runs[name, work / "in"]), medians(runs[name, larger])
         show(f"{name}, the input once", once)
         show(f"{name}, ten times the input", tenfold, f"{tenfold[0] / once[0]:.1f}x the time")
     shutil.rmtree(larger)
