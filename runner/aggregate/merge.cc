@@ -7,8 +7,8 @@
 
 #include <algorithm>
 
-#include "runner/aggregate/ordered_work.h"
 #include "runner/base/cores.h"
+#include "runner/base/ordered_work.h"
 #include "runner/base/status.h"
 #include "runner/base/text.h"
 #include "runner/base/unique_fd.h"

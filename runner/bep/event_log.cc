@@ -2,16 +2,13 @@
 
 #include <algorithm>
 #include <charconv>
-#include <condition_variable>
 #include <map>
-#include <mutex>
 #include <nlohmann/json.hpp>
-#include <thread>
 #include <tuple>
 
 #include "runner/base/bounded_text.h"
-#include "runner/base/cores.h"
 #include "runner/base/status.h"
+#include "runner/bep/event_lines.h"
 
 namespace proctor {
 namespace {
@@ -19,7 +16,6 @@ namespace {
 using nlohmann::json;
 
 constexpr size_t kMaxEventLogSize = size_t{2} << 30;
-constexpr int kMaxEventDepth = 100;
 constexpr size_t kMaxBuildOutput = 32 << 10;
 
 // Null where there is no such member.
@@ -261,66 +257,6 @@ class EventFolder {
   EventLog log_;
 };
 
-// Discarded if it is no JSON, or nests past the limit.
-json ParseEvent(std::string_view line) {
-  int depth = 0;
-  bool quoted = false;
-  for (size_t i = 0; i < line.size(); ++i) {
-    if (line[i] == '\\') {
-      ++i;
-    } else if (line[i] == '"') {
-      quoted = !quoted;
-    } else if (!quoted) {
-      depth += (line[i] == '{' || line[i] == '[') - (line[i] == '}' || line[i] == ']');
-      if (depth > kMaxEventDepth) return json(json::value_t::discarded);
-    }
-  }
-  return json::parse(line, nullptr, /*allow_exceptions=*/false);
-}
-
-struct EventLine {
-  size_t number;
-  std::string_view text;
-};
-
-std::vector<EventLine> LinesThatMatter(std::string_view log) {
-  std::vector<EventLine> lines;
-  size_t number = 0;
-  for (const std::string_view line : Split(log, '\n')) {
-    ++number;
-    // Most of a log is console output and lists of files.
-    const bool is_noise = line.starts_with(R"({"id":{"namedSet")") ||
-                          (line.starts_with(R"({"id":{"progress")") && !Contains(line, "ERROR: "));
-    if (!is_noise && !Trim(line).empty()) lines.push_back({number, line});
-  }
-  return lines;
-}
-
-// Parses batches of lines on several threads, which take turns to call `use` in the lines' order.
-template <typename Use>
-void ForEachEvent(std::span<const EventLine> lines, Use use) {
-  constexpr size_t kBatchSize = 128, kMostThreads = 4;
-  const size_t threads = std::min({UsableCores(), kMostThreads, lines.size() / kBatchSize + 1});
-  std::mutex mutex;
-  std::condition_variable next_turn;
-  size_t used = 0;
-  const auto work = [&](size_t first) {
-    for (size_t start = first; start < lines.size(); start += threads * kBatchSize) {
-      const auto batch = lines.subspan(start, std::min(kBatchSize, lines.size() - start));
-      std::vector<json> events;
-      for (const EventLine& line : batch) events.push_back(ParseEvent(line.text));
-      std::unique_lock lock(mutex);
-      next_turn.wait(lock, [&] { return used == start; });
-      for (size_t i = 0; i < batch.size(); ++i) use(batch[i].number, events[i]);
-      used += batch.size();
-      next_turn.notify_all();
-    }
-  };
-  std::vector<std::jthread> others;
-  for (size_t i = 1; i < threads; ++i) others.emplace_back(work, i * kBatchSize);
-  work(0);
-}
-
 }  // namespace
 
 fs::path PathOfUri(std::string_view uri) {
@@ -362,14 +298,7 @@ EventLog ReadEventLog(const fs::path& path) {
   const absl::StatusOr<std::string> text = ReadTextFile(path, kMaxEventLogSize);
   if (!text.ok()) return {.problems = {{path.string(), MessageOf(text.status())}}};
   EventFolder folder;
-  size_t first_bad_line = 0;
-  ForEachEvent(LinesThatMatter(*text), [&](size_t number, const json& event) {
-    if (event.contains("id")) {
-      folder.Add(event);
-    } else if (first_bad_line == 0) {
-      first_bad_line = number;
-    }
-  });
+  const size_t first_bad_line = ForEachEvent(*text, [&](const json& event) { folder.Add(event); });
   EventLog log = std::move(folder).Finish(path.string());
   if (first_bad_line != 0) {
     std::erase_if(log.problems, [&](const auto& other) { return other.subject == path.string(); });
