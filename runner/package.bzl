@@ -23,11 +23,12 @@ LINKOPTS = [
 _LAYERS = [
     ["base"],
     ["spec", "platform", "junit", "tensor", "manifest", "process"],
-    ["masking"],
+    ["masking", "select"],
     ["framework", "report", "bep", "device", "watch"],
-    ["record"],
-    ["step", "aggregate", "numerics", "select", "audit"],
-    ["bazel_run", "direct_run", "host_key", "init"],
+    ["record", "history"],
+    ["step", "aggregate", "numerics", "audit"],
+    ["bazel_run", "benchmark", "direct_run", "host_key", "init"],
+    ["importer", "why"],
     ["cli"],
 ]
 

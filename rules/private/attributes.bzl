@@ -22,7 +22,9 @@ SPEC_ATTRIBUTES = TIMEOUT_ATTRIBUTES | {
     "setup": attr.string_list(doc = "Commands to run first."),
     "soft": attr.bool(doc = "Whether a failure is reported without failing the run."),
     "source": attr.string_list(doc = "Shell scripts, with any arguments, whose exports are taken over."),
+    "spread_workers": attr.bool(doc = "Whether each worker sees just one of its devices."),
     "unset_env": attr.string_list(doc = "Variables to remove last."),
+    "workers": attr.string(doc = "How many processes run its cases: a number, or `auto`."),
 }
 
 STEP_ATTRIBUTES = SPEC_ATTRIBUTES | {
@@ -44,6 +46,8 @@ ALLOW_EMPTY = attr.bool(doc = "Whether a step that tests nothing is a skip, and 
 PYTHON_ATTRIBUTES = {
     "imports": attr.string_list(doc = "Folders to put on the import path, from the package."),
     "interpreter": attr.label(allow_files = True, executable = True, cfg = "target", doc = "The Python to run."),
+    "requirement_files": attr.label_list(allow_files = True, doc = "The members of `requirements` that are labels."),
+    "requirements": attr.string_list(doc = "Python packages to install for this step alone, as pip takes them."),
     "wheel_globs": attr.string_list(doc = "The members of `wheels` that are found at run time."),
     "wheels": attr.label_list(allow_files = [".whl"], doc = "Wheels to install for this step alone."),
     "_compare_library": attr.label(default = "//runner:compare_library", allow_single_file = True, cfg = "exec"),

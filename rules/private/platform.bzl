@@ -28,7 +28,10 @@ def _selected_platform_impl(ctx):
         progress_message = "Reading the platform files",
     )
     run_skipped = "also" if ctx.attr._run_skipped[FlagInfo].value else ""
-    return [DefaultInfo(files = depset([compiled])), SelectedPlatformInfo(
+
+    # `proctor test` checks the labels again when one of these has changed.
+    sources = OutputGroupInfo(sources = ctx.files._platforms)
+    return [DefaultInfo(files = depset([compiled])), sources, SelectedPlatformInfo(
         file = compiled,
         is_none = name in ("", "none"),
         run_skipped = "only" if ctx.attr._only_skipped[FlagInfo].value else run_skipped,

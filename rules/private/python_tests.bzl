@@ -3,6 +3,7 @@
 load(":attributes.bzl", "ALLOW_EMPTY", "PYTHON_ATTRIBUTES")
 load(":macro.bzl", "step_arguments")
 load(":step.bzl", "describe_step", "python_fields", "python_inputs", "step_rule")
+load(":step_defaults.bzl", "with_defaults")
 
 _ATTRIBUTES = PYTHON_ATTRIBUTES | {
     "allow_empty": ALLOW_EMPTY,
@@ -55,6 +56,7 @@ def pytest_test(name, **kwargs):
     proctor_pytest_test(pytest_files = _pytest_files(kwargs.get("srcs")), **step_arguments(name, kwargs))
 
 def unittest_test(name, **kwargs):
+    kwargs = with_defaults(kwargs)
     pytest_files = _pytest_files(kwargs.get("srcs")) if kwargs.get("pytest_when_needed") else []
     proctor_unittest_test(pytest_files = pytest_files, **step_arguments(name, kwargs))
 
@@ -63,6 +65,7 @@ def _plain(path):
     return "".join([letter if letter in _PLAIN_LETTERS else "_" for letter in path.elems()])
 
 def _step_for_each_file(step_macro, name, srcs, kwargs):
+    kwargs = with_defaults(kwargs)
     files = {src: src.rpartition(":")[2].removesuffix(".py") for src in srcs}
     support = [src for src in srcs if not _holds_cases(src.rpartition(":")[2])]
     taken = {path: None for path in files.values()}

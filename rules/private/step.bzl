@@ -3,10 +3,10 @@
 load(":attributes.bzl", "SPEC_ATTRIBUTES", "STEP_ATTRIBUTES")
 load(":host_key.bzl", "HOST_KEY_ATTRIBUTES", "host_key")
 load(":platform.bzl", "SelectedPlatformInfo", "platform_slice")
-load(":references.bzl", "inherited_variables", "rootpaths")
+load(":references.bzl", "PIP_VARIABLES", "inherited_variables", "rootpaths")
 
 # The fields of a spec whose words the runner expands.
-_EXPANDED = ["command", "cwd", "flags", "host_inputs", "imports", "junit", "launcher", "paths", "root", "setup", "source", "wheels"]
+_EXPANDED = ["build_dir", "command", "cwd", "flags", "host_inputs", "imports", "junit", "launcher", "paths", "requirements", "root", "setup", "source", "wheels"]
 
 def literal(text):
     """Returns the word that the runner expands to `text`."""
@@ -17,12 +17,13 @@ def python_fields(ctx):
     return {
         "imports": ctx.attr.imports,
         "interpreter": ctx.executable.interpreter.short_path if ctx.attr.interpreter else "",
+        "requirements": ["./" + literal(file.short_path) for file in ctx.files.requirement_files] + ctx.attr.requirements,
         "wheels": [literal(file.short_path) for file in ctx.files.wheels] + ctx.attr.wheel_globs,
     }
 
 def python_inputs(ctx):
     """Returns the targets that PYTHON_ATTRIBUTES name."""
-    return ctx.attr.wheels + ([ctx.attr.interpreter] if ctx.attr.interpreter else [])
+    return ctx.attr.wheels + ctx.attr.requirement_files + ([ctx.attr.interpreter] if ctx.attr.interpreter else [])
 
 def _runfiles(ctx, files, targets):
     infos = [target[DefaultInfo] for target in targets]
@@ -34,14 +35,14 @@ def describe_step(ctx, framework, fields, inputs = []):
 
     Args:
       ctx: The context of a rule made by `step_rule`.
-      framework: `pytest`, `unittest`, `gtest`, `command`, or `tool` for one of our own commands.
+      framework: `pytest`, `unittest`, `gtest`, `ctest`, `command`, `benchmark`, or `tool` for one of our own commands.
       fields: The spec's fields that are particular to the rule; see runner/spec/step_spec.h.
       inputs: Targets that it needs at run time, beside `data`.
 
     Returns:
       A list for the rule to return.
     """
-    if framework in ("command", "tool") and ctx.attr.shard_count > 1:
+    if framework in ("benchmark", "command", "tool") and ctx.attr.shard_count > 1:
         fail("`shard_count` splits cases, and this step runs whole; make several steps")
     if ctx.attr.expect_error and ctx.attr.shard_count > 1:
         fail("no shard can tell whether another saw `expect_error`; remove `shard_count`")
@@ -72,7 +73,7 @@ def describe_step(ctx, framework, fields, inputs = []):
     # With the step's own name, it could hide a folder or a module of its package.
     executable = ctx.actions.declare_file(ctx.label.name + ".step")
     ctx.actions.symlink(output = executable, target_file = ctx.executable._runner, is_executable = True)
-    inherited = inherited_variables(words, ctx.attr.env, ctx.attr.inherit_env)
+    inherited = inherited_variables(words, ctx.attr.env, ctx.attr.inherit_env + (PIP_VARIABLES if spec.get("requirements") else []))
     files = [spec_file, slice_file] + platform.scripts
     environment = {"PROCTOR_SLICE": slice_file.short_path, "PROCTOR_SPEC": spec_file.short_path}
     if hasattr(ctx.file, "_compare_library"):

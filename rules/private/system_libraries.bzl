@@ -8,6 +8,7 @@ _LIBRARIES = {
     "json": ([], "nlohmann-json3-dev"),
     "minizip": (["libminizip.a", "libz.a"], "libminizip-dev"),
     "re2": (["libre2.a", "libabsl_*.a"], "libre2-dev"),
+    "sqlite": (["libsqlite3.a"], "libsqlite3-dev"),
     "toml": ([], "libtomlplusplus-dev"),
     "utfcpp": ([], "libutfcpp-dev"),
     "xxhash": ([], "libxxhash-dev"),

@@ -10,6 +10,7 @@
 #include "runner/aggregate/file_kinds.h"
 #include "runner/aggregate/formats.h"
 #include "runner/aggregate/github.h"
+#include "runner/aggregate/history_sink.h"
 #include "runner/aggregate/inputs.h"
 #include "runner/aggregate/merge.h"
 #include "runner/aggregate/saved_calls.h"
@@ -65,6 +66,7 @@ class Aggregation {
     if (!options_.is_provisional) Print(own, summaries.all);
     RETURN_IF_ERROR(no_input_);
     RETURN_IF_ERROR(baseline);
+    RETURN_IF_ERROR(history_status_);
     return own.green() ? ExitCode::kOk : ExitCode::kFailed;
   }
 
@@ -168,7 +170,8 @@ class Aggregation {
     event_logs_ = options_.event_logs;
     event_logs_.insert(event_logs_.end(), inputs_.event_logs.begin(), inputs_.event_logs.end());
     if (event_logs_.empty() && inputs_.reports.empty() && options_.extra_suites.empty() &&
-        options_.read_logs.empty() && options_.left_out.empty() && !options_.part) {
+        options_.read_logs.empty() && options_.left_out.empty() && !options_.part &&
+        !options_.earlier) {
       if (inputs_.empty_folders.empty()) {
         return Error("there is no input; name JUnit files, folders of them, or --bep FILE");
       }
@@ -207,6 +210,12 @@ class Aggregation {
       if (!formats_.contains(format.name)) continue;
       sinks.push_back(format.make_sink({out_, format.file, scratch.path(), options_.split}));
     }
+    HistorySink* history = nullptr;
+    if (!options_.history.empty() && no_input_.ok()) {
+      auto sink = std::make_unique<HistorySink>();
+      history = sink.get();
+      sinks.push_back(std::move(sink));
+    }
     ASSIGN_OR_RETURN(auto summaries, MergeSources(sources_, options_, sinks, table_, progress_));
     RunSummary& summary = summaries.all;
     std::ranges::move(inputs_.warnings, std::back_inserter(summary.warnings));
@@ -221,6 +230,11 @@ class Aggregation {
       std::vector<std::string> not_here = options_.in_other_parts;
       not_here.insert(not_here.end(), summary.left_out.begin(), summary.left_out.end());
       summary.changes = table_.CompareWithBaseline(not_here, summary.warnings);
+    }
+    if (history != nullptr) {
+      progress_.Announce("Adding the run to the history");
+      // Like a bad baseline, a bad history must not cost this run its reports.
+      history_status_ = history->Record(options_, formats_.contains("html"), summaries);
     }
     std::ranges::move(out_.TakeWarnings(), std::back_inserter(summary.warnings));
     for (std::string& warning : summary.warnings) KnownSecrets().Apply(warning);
@@ -261,6 +275,7 @@ class Aggregation {
   Progress progress_;
   Inputs inputs_;
   absl::Status no_input_;
+  absl::Status history_status_;
   std::vector<fs::path> event_logs_;
   EventLog log_;
   std::vector<SuiteSource> sources_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
@@ -16,6 +17,8 @@
 
 namespace proctor {
 
+struct EarlierReport;
+
 struct AggregateOptions {
   // JUnit files, folders of them, or event logs. `NAME=PATH` gives a path's cases a platform.
   std::vector<fs::path> inputs;
@@ -28,6 +31,10 @@ struct AggregateOptions {
   std::vector<std::string> formats;
   bool split = false;
   fs::path baseline;
+  fs::path history;
+  // Stands for how the steps were chosen. One that an earlier run with the same choice had, and
+  // this one lacks, has vanished. Empty for a run that is not meant to have others than its own.
+  std::string choice_of_steps;
   std::vector<Suite> extra_suites;
   // For steps that wrote no report, and reports that name no platform.
   std::string platform;
@@ -43,6 +50,8 @@ struct AggregateOptions {
   std::vector<std::string> in_other_parts;
   // Rewrites the command that repeats a step of an event log.
   std::function<void(StepFacts&)> describe_repeat;
+  // For `--failed`: the report that these results update.
+  std::shared_ptr<const EarlierReport> earlier;
   // The user chose `out`, so the calls of one job add up there.
   bool out_is_named = false;
 

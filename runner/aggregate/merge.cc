@@ -10,6 +10,7 @@
 #include "runner/aggregate/copy_filter.h"
 #include "runner/aggregate/file_kinds.h"
 #include "runner/aggregate/partition_check.h"
+#include "runner/aggregate/rerun_sources.h"
 #include "runner/aggregate/run_identity.h"
 #include "runner/base/cores.h"
 #include "runner/base/hash.h"
@@ -187,6 +188,9 @@ absl::StatusOr<MergeSummaries> MergeSources(std::span<const SuiteSource> sources
   KeepFreedMemory();
   MergeNeeds needs{.case_table = !options.baseline.empty()};
   for (const std::unique_ptr<Sink>& sink : sinks) sink->AskFor(needs);
+  const std::vector<SuiteSource> updated =
+      options.earlier ? WithEarlierResults(sources, options) : std::vector<SuiteSource>();
+  if (options.earlier) sources = updated;
   return Merger(options, sinks, needs, table).Run(sources, progress);
 }
 

@@ -43,9 +43,10 @@ class PlatformPartsCheck {
     for (const auto& [key, division] : divisions) CheckNumbers(division, key.second);
     // Whole runs of different targets may be merged.
     if (divisions.size() > 1 && (lacks_a_part_ || ShareAStep(divisions))) {
-      Fault("steps",
-            "the parts were cut from different sets of steps; give every job the same commit, "
-            "targets, filters and number of parts, and merge no results of an earlier run");
+      Fault(
+          "steps",
+          "the parts were cut from different sets of steps; give every job the same commit, "
+          "targets, filters, history and number of parts, and merge no results of an earlier run");
     }
   }
 

@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_join.h"
 #include "absl/time/clock.h"
+#include "runner/aggregate/uncommitted_edits.h"
 #include "runner/base/hash.h"
 #include "runner/base/text.h"
 #include "runner/junit/report_search.h"
@@ -32,11 +33,13 @@ std::string AsRunDate(absl::Time time) {
 
 // Git comes first, since a job may check out another commit than the one that started it.
 RunIdentity IdentifyCommit() {
-  const absl::StatusOr<Captured> git =
-      RunAndCapture({{"git", "rev-parse", "--git-common-dir", "HEAD"}});
+  const absl::StatusOr<Captured> git = RunAndCapture(
+      {{"git", "rev-parse", "--git-common-dir", "--show-toplevel", "HEAD"}}, kLongestWaitForGit);
   if (git.ok() && git->status.ok()) {
     const std::vector<std::string_view> lines = Split(Trim(git->out), '\n');
-    return {{.commit = std::string(lines.back())}, HexHash(RealPath(lines.front()))};
+    return {{.commit = std::string(lines.back())},
+            HexHash(RealPath(lines.front())),
+            std::string(lines.size() == 3 ? lines[1] : "")};
   }
   const Environment environment = CurrentEnvironment();
   for (const char* name : kCommitVariables) {
@@ -48,8 +51,9 @@ RunIdentity IdentifyCommit() {
 
 }  // namespace
 
-RunIdentity IdentifyThisRun() {
+RunIdentity IdentifyThisRun(const fs::path& reports) {
   RunIdentity run = IdentifyCommit();
+  if (!run.root.empty()) run.facts.edits = DigestOfUncommittedEdits(run.root, reports);
   const absl::Time now = absl::Now();
   run.facts.id = HexHash(Cat(absl::ToUnixNanos(now), " ", getpid()));
   run.facts.date = AsRunDate(now);

@@ -5,9 +5,12 @@
 
 #include <algorithm>
 #include <iostream>
+#include <map>
 
 #include "absl/strings/str_replace.h"
 #include "runner/aggregate/baseline.h"
+#include "runner/aggregate/carry_over.h"
+#include "runner/aggregate/last_report.h"
 #include "runner/base/status.h"
 #include "runner/base/unique_fd.h"
 #include "runner/junit/reader.h"
@@ -35,10 +38,15 @@ std::string AsLogName(const std::string& label) {
 }  // namespace
 
 RunReports::RunReports(AggregateOptions options, Call call)
-    : options_(std::move(options)), call_(std::move(call)), run_(IdentifyThisRun()) {
+    : options_(std::move(options)), call_(std::move(call)), run_(IdentifyThisRun(options_.out)) {
   KnownSecrets().Apply(call_.label);
   run_.facts.call = call_.key;
   options_.run = run_.facts;
+  if (options_.earlier && run_.root.empty()) {
+    options_.warnings.emplace_back(
+        "this is no Git repository, so edits since the results that are carried over cannot be "
+        "seen");
+  }
 }
 
 absl::StatusOr<RunReports> RunReports::Begin(AggregateOptions options, Call call) {
@@ -66,10 +74,16 @@ absl::Status RunReports::ReportNoResult(const std::string& message) {
   suite.step.label = call_.label;
   suite.step.platform = call_.platform;
   suite.cases.front().name = kUnfinishedCaseName;
+  // The earlier results stay beside it, for the next `--failed`.
+  if (options_.earlier) {
+    suite.name = kRerunSuiteName;
+    suite.step.label.clear();
+  }
   return Write({.out = options_.out,
                 .formats = options_.formats,
                 .split = options_.split,
                 .extra_suites = {std::move(suite)},
+                .earlier = options_.earlier,
                 .run = options_.run,
                 .is_provisional = true})
       .status();
@@ -83,9 +97,14 @@ absl::StatusOr<ExitCode> RunReports::Write(AggregateOptions results) {
   SavedCalls calls(logs);
   const bool is_a_call = !call_.key.empty();
   if (!is_a_call) calls.Drop(kTestCall);
-  if (is_a_call && options_.out_is_named) RETURN_IF_ERROR(KeepResultsOfTest(calls, out));
-  if (!options_.out_is_named) calls.DropAll();
-  if (calls.AreOfAnotherRunThan(run_)) {
+  if (options_.earlier) {
+    RETURN_IF_ERROR(KeepOtherCalls(calls));
+  } else if (!options_.out_is_named) {
+    calls.DropAll();
+  } else if (is_a_call) {
+    RETURN_IF_ERROR(KeepResultsOfTest(calls, out));
+  }
+  if (!options_.earlier && calls.AreOfAnotherRunThan(run_)) {
     std::cerr << "The results in " << options_.out.string()
               << " are of another commit or CI job, so it starts afresh.\n";
     calls.DropAll();
@@ -101,7 +120,8 @@ absl::StatusOr<ExitCode> RunReports::Write(AggregateOptions results) {
     }
   }
   // A cached step's log need not be copied again.
-  results.keeps_logs = is_a_call ? calls.Has(kTestCall) : results.is_provisional;
+  results.keeps_logs =
+      is_a_call ? calls.Has(kTestCall) : results.is_provisional || options_.earlier;
   if (results.is_provisional) {
     // Here, so that the last summary can tell of what was moved.
     RETURN_IF_ERROR(MakeRoomForReports(results, out));
@@ -126,6 +146,23 @@ absl::Status RunReports::KeepResultsOfTest(SavedCalls& calls, const OutputFolder
   return calls.Save(kTestCall, test, suites);
 }
 
+// A copy of the folder may have its JUnit and no saved calls.
+absl::Status RunReports::KeepOtherCalls(SavedCalls& calls) const {
+  std::map<std::string, std::vector<Suite>> unsaved;
+  for (const Suite& suite : options_.earlier->others) {
+    const std::string key = suite.run.call.empty() ? kTestCall : suite.run.call;
+    if (!calls.Has(key)) unsaved[key].push_back(suite);
+  }
+  for (const auto& [key, suites] : unsaved) {
+    RunIdentity run{suites.front().run, run_.checkout};
+    run.facts.call = key;
+    const std::string wanted = key == kTestCall ? key : AsLogName(suites.front().step.label);
+    const std::string name = calls.NameFor(key, wanted, [](const std::string&) { return false; });
+    RETURN_IF_ERROR(calls.Save(name, run, suites));
+  }
+  return absl::OkStatus();
+}
+
 absl::Status RunReports::SaveCall(SavedCalls& calls, OutputFolder& out, AggregateOptions& results) {
   if (log_name_.empty()) {
     log_name_ = calls.NameFor(call_.key, AsLogName(call_.label), [&](const std::string& name) {
@@ -136,10 +173,10 @@ absl::Status RunReports::SaveCall(SavedCalls& calls, OutputFolder& out, Aggregat
       RETURN_IF_ERROR(out.MakeRoomFor(Cat("logs/", log_name_, ".log")));
     }
   }
-  for (Suite& suite : results.extra_suites) {
-    MaskSecretsIn(suite);
-    suite.run = run_.facts;
-  }
+  for (Suite& suite : results.extra_suites) MaskSecretsIn(suite);
+  if (const auto earlier = std::exchange(results.earlier, nullptr))
+    results.extra_suites = CarryOver(*earlier, std::move(results.extra_suites), run_.facts);
+  for (Suite& suite : results.extra_suites) suite.run = run_.facts;
   return calls.Save(log_name_, run_, results.extra_suites);
 }
 

@@ -40,6 +40,7 @@ class RunReports {
   absl::Status ReportNoResult(const std::string& message);
   absl::StatusOr<ExitCode> Write(AggregateOptions results);
   absl::Status KeepResultsOfTest(SavedCalls& calls, const OutputFolder& out) const;
+  absl::Status KeepOtherCalls(SavedCalls& calls) const;
   absl::Status SaveCall(SavedCalls& calls, OutputFolder& out, AggregateOptions& results);
 
   AggregateOptions options_;

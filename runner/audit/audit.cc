@@ -8,8 +8,10 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "absl/time/clock.h"
+#include "runner/audit/blind_spots.h"
 #include "runner/audit/entries.h"
 #include "runner/audit/fix.h"
+#include "runner/audit/flaky_entries.h"
 #include "runner/audit/suggest.h"
 #include "runner/base/status.h"
 #include "runner/junit/report_search.h"
@@ -47,7 +49,8 @@ absl::StatusOr<std::set<FindingKind>> ParseFailOn(std::span<const std::string> w
   return kinds;
 }
 
-std::string NamesOfPlatforms(const std::map<std::string, Evidence>& evidence) {
+template <typename Value>
+std::string NamesOfPlatforms(const std::map<std::string, Value>& evidence) {
   std::vector<std::string> names;
   for (const auto& [name, unused] : evidence) names.push_back(name.empty() ? "no platform" : name);
   return absl::StrJoin(names, " and ");
@@ -66,6 +69,18 @@ ProjectShape ShapeOf(const AuditOptions& options) {
   return project;
 }
 
+// Also adds what it knows to the reports' evidence.
+absl::StatusOr<std::map<std::string, FlakyEvidence>> ReadHistory(
+    const AuditOptions& options, const std::string& only,
+    std::map<std::string, Evidence>& reports) {
+  if (options.history.empty()) return std::map<std::string, FlakyEvidence>();
+  ASSIGN_OR_RETURN(auto history, FlakyEvidence::Read(options.history, only));
+  for (auto& [name, evidence] : reports) {
+    if (history.contains(name)) history.at(name).AddTo(evidence);
+  }
+  return history;
+}
+
 class Auditor {
  public:
   Auditor(const AuditOptions& options, std::ostream& out)
@@ -78,6 +93,7 @@ class Auditor {
     ASSIGN_OR_RETURN(const std::set<FindingKind> failing, ParseFailOn(options_.fail_on));
     if (options_.complete && options_.reports.empty()) return Error("--complete needs reports");
     ASSIGN_OR_RETURN(evidence_, ReadEvidence(options_.reports, only_, std::cerr));
+    ASSIGN_OR_RETURN(history_, ReadHistory(options_, only_, evidence_));
     RETURN_IF_ERROR(ReviewPlatforms());
     std::vector<Finding> findings = PrintFindings();
     if (options_.fix) {
@@ -121,6 +137,7 @@ class Auditor {
       ASSIGN_OR_RETURN(Platform platform, LoadPlatform(name, files));
       const Platform& kept = platforms_.emplace_back(std::move(platform));
       reviews_.push_back({&kept, ReviewSkips(kept, EvidenceOf(name), project_, today)});
+      if (history_.contains(name)) history_.at(name).AddTo(kept, reviews_.back().review);
     }
     return absl::OkStatus();
   }
@@ -179,8 +196,9 @@ class Auditor {
   std::string Totals(const ReviewedPlatform& reviewed) const {
     const auto& [platform, review] = reviewed;
     if (!evidence_.contains(platform->name)) {
-      return Cat(platform->title,
-                 ": no report, so only dates and repeated entries were checked.\n");
+      return Cat(platform->title, ": no report, so only dates",
+                 history_.contains(platform->name) ? ", flaky cases" : "",
+                 " and repeated entries were checked.\n");
     }
     std::string text =
         Cat(platform->title, ": skips hide ", Count(review.hidden_passing, "passing case"), ", of ",
@@ -248,6 +266,7 @@ class Auditor {
   std::ostream& out_;
   const Evidence no_evidence_;
   std::map<std::string, Evidence> evidence_;
+  std::map<std::string, FlakyEvidence> history_;
   // Reviews point into these.
   std::deque<Platform> platforms_;
   std::vector<ReviewedPlatform> reviews_;
@@ -260,13 +279,22 @@ absl::StatusOr<ExitCode> Audit(const AuditOptions& options, std::ostream& out) {
 }
 
 absl::StatusOr<ExitCode> Suggest(const AuditOptions& options, std::ostream& out) {
-  if (options.reports.empty()) return Error("--suggest needs the report of a failing run");
+  if (options.reports.empty() && options.history.empty()) {
+    return Error("--suggest needs the report of a failing run");
+  }
   const std::string only = Lower(Trim(options.platform));
-  ASSIGN_OR_RETURN(const auto evidence, ReadEvidence(options.reports, only, std::cerr));
+  ASSIGN_OR_RETURN(auto reported, ReadEvidence(options.reports, only, std::cerr));
+  ASSIGN_OR_RETURN(const auto history, ReadHistory(options, only, reported));
+  std::map<std::string, const Evidence*> evidence;
+  for (const auto& [name, own] : reported) evidence[name] = &own;
+  for (const auto& [name, own] : history) {
+    if (options.reports.empty()) evidence[name] = &own.cases();
+  }
+  if (evidence.empty()) return Error("--suggest found no run to go by");
   if (only.empty() ? evidence.size() > 1 : !evidence.contains(only)) {
     return Error("the reports are of ", NamesOfPlatforms(evidence), "; choose one with --platform");
   }
-  out << SuggestSkips(only.empty() ? evidence.begin()->second : evidence.at(only));
+  out << SuggestSkips(*(only.empty() ? evidence.begin()->second : evidence.at(only)));
   return ExitCode::kOk;
 }
 

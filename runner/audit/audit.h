@@ -5,21 +5,14 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "runner/audit/blind_spots.h"
 #include "runner/base/exit_code.h"
+#include "runner/select/survey.h"
 
 namespace proctor {
 
-// What Bazel says of the workspace, where there is one.
-struct WorkspaceFacts {
-  std::vector<KnownStep> steps;
-  std::vector<std::string> unclaimed_test_files;
-  // A step's label, and an entry of its `covers` that matches nothing.
-  std::vector<std::pair<std::string, std::string>> idle_covers;
-};
-
 struct AuditOptions {
   std::vector<std::string> reports;
+  std::string history;
   // Platform files, or folders of them.
   std::vector<std::string> platform_files;
   // Audit this platform alone. Reports that name no platform are taken as its.
@@ -30,7 +23,7 @@ struct AuditOptions {
   // The reports hold every step, on every platform and architecture that is ever run.
   bool complete = false;
   bool fix = false;
-  WorkspaceFacts workspace;
+  WorkspaceSurvey workspace;  // Empty without Bazel.
 };
 
 // Prints the findings; after a fix, also those that are left, which decide the exit code.

@@ -89,7 +89,7 @@ class Audits : public testing::Test {
 
   const TempFolder folder_ = TempFolder::Create().value();
   bool complete_ = true;
-  WorkspaceFacts workspace_;
+  WorkspaceSurvey workspace_;
   ExitCode code_ = ExitCode::kOk;
 };
 

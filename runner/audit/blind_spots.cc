@@ -14,7 +14,7 @@
 namespace proctor {
 namespace {
 
-PossibleIds PossibleIdsOf(const KnownStep& step) {
+PossibleIds PossibleIdsOf(const SurveyedStep& step) {
   const Framework::Ids ids = FrameworkNamed(step.framework)->ids;
   if (ids == Framework::Ids::kDotted || step.framework == "command") {
     return {step.label, PossibleIds::Kind::kGoogleTest};
@@ -63,12 +63,12 @@ class BlindSpots {
   }
 
   std::vector<std::string> Find(const ProjectShape& project) && {
-    std::map<std::string_view, const KnownStep*> missing;
-    for (const KnownStep& step : project.steps) missing[step.label] = &step;
+    std::map<std::string_view, const SurveyedStep*> missing;
+    for (const SurveyedStep& step : project.steps) missing[step.label] = &step;
     BlameUnseenArchs(project.reports_are_complete);
     for (const ObservedStep& step : evidence_.steps) {
       const auto node = missing.extract(step.label);
-      const KnownStep known = node ? *node.mapped() : KnownStep{step.label, step.framework};
+      const SurveyedStep known = node ? *node.mapped() : SurveyedStep{step.label, step.framework};
       if (!step.complete) BlamePartialStep(step, known);
       BlameArchsThatItLacks(step, known);
     }
@@ -101,40 +101,30 @@ class BlindSpots {
     });
   }
 
-  // The open patterns that the step runner would give to such a step.
-  std::set<size_t> Touching(const PossibleIds& reach) const {
+  // Whether the step runner would give the pattern to such a step.
+  bool Touches(size_t i, const PossibleIds& ids) const {
+    const std::string& text = patterns_[i].pattern->text;
+    const PatternKind kind = KindOf(text);
     // Most patterns name a file, and so cannot touch another.
-    std::vector<size_t> near;
-    std::ranges::copy_if(open_, std::back_inserter(near), [&](size_t i) {
-      const std::string& text = patterns_[i].pattern->text;
-      const PatternKind kind = KindOf(text);
-      if (reach.paths.empty() || kind == PatternKind::kRegex || kind == PatternKind::kStep)
-        return true;
-      const std::string_view fixed = FixedPrefix(text);
-      return std::ranges::any_of(reach.paths, [&](std::string_view path) {
-        return fixed.starts_with(path) || path.starts_with(fixed);
-      });
-    });
-    const auto slice = SliceFor({.skips = NumberedEntries(patterns_, near)}, reach);
-    if (!slice.ok()) return {near.begin(), near.end()};
-    std::set<size_t> touching;
-    for (const Skip& skip : slice->skips) touching.insert(skip.tests.front().where.line);
-    return touching;
+    const auto is_near = [fixed = FixedPrefix(text)](std::string_view path) {
+      return fixed.starts_with(path) || path.starts_with(fixed);
+    };
+    return (ids.paths.empty() || kind == PatternKind::kRegex || kind == PatternKind::kStep ||
+            std::ranges::any_of(ids.paths, is_near)) &&
+           HoldsForStep(patterns_[i].skip->steps, ids.label) && CouldTouch(text, ids);
   }
 
   template <typename Predicate>
-  void BlameStep(const KnownStep& step, const std::string& why, Predicate is_in_doubt) {
-    if (std::ranges::none_of(open_, is_in_doubt)) return;
-    const std::set<size_t> touching = Touching(PossibleIdsOf(step));
-    if (!touching.empty())
-      Blame(why, [&](size_t i) { return touching.contains(i) && is_in_doubt(i); });
+  void BlameStep(const SurveyedStep& step, const std::string& why, Predicate is_in_doubt) {
+    const PossibleIds ids = PossibleIdsOf(step);
+    Blame(why, [&](size_t i) { return is_in_doubt(i) && Touches(i, ids); });
   }
 
-  void BlameStep(const KnownStep& step, const std::string& why) {
+  void BlameStep(const SurveyedStep& step, const std::string& why) {
     BlameStep(step, why, [](size_t) { return true; });
   }
 
-  void BlamePartialStep(const ObservedStep& step, const KnownStep& known) {
+  void BlamePartialStep(const ObservedStep& step, const SurveyedStep& known) {
     if (step.label.empty()) Blame("a report is of no known step", [](size_t) { return true; });
     if (!step.had_no_skips) return BlameStep(known, Cat(step.label, " ran only in part"));
     // A skip that was in force then is known not to touch the step. One that is newer may.
@@ -167,7 +157,7 @@ class BlindSpots {
     }
   }
 
-  void BlameArchsThatItLacks(const ObservedStep& step, const KnownStep& known) {
+  void BlameArchsThatItLacks(const ObservedStep& step, const SurveyedStep& known) {
     if (step.complete_on.empty()) return;
     for (const std::string& arch : evidence_.archs) {
       if (step.tried_on.contains(arch)) continue;
@@ -191,17 +181,14 @@ class BlindSpots {
       if (open_.empty()) return;
       if (!one.needs_skip() || !evidence_.IsGroup(one)) continue;
       const ObservedStep& step = evidence_.steps[one.step];
-      KnownStep group{step.label, step.framework};
+      SurveyedStep group{step.label, step.framework};
       if (one.id != step.label) {
         group.files.emplace_back(one.id);
       } else if (step.case_count > 1 || step.framework == "command") {
         continue;
       }
-      const std::set<size_t> touching = Touching(PossibleIdsOf(group));
-      if (touching.empty()) continue;
-      Blame(Cat(one.id, " did not get as far as its cases"), [&](size_t i) {
-        return touching.contains(i) &&
-               !std::ranges::binary_search(patterns_[i].cases, evidence_.IndexOf(one));
+      BlameStep(group, Cat(one.id, " did not get as far as its cases"), [&](size_t i) {
+        return !std::ranges::binary_search(patterns_[i].cases, evidence_.IndexOf(one));
       });
     }
   }

@@ -10,22 +10,14 @@
 #include "runner/audit/entries.h"
 #include "runner/audit/evidence.h"
 #include "runner/base/file.h"
+#include "runner/select/survey.h"
 
 namespace proctor {
-
-// A step that the project has.
-struct KnownStep {
-  std::string label;
-  // pytest, unittest, gtest, command or tool.
-  std::string framework;
-  // The Python files and folders that it runs, as ids name them. Empty if they are not known.
-  std::vector<std::string> files;
-};
 
 // What is known of the project, apart from its reports.
 struct ProjectShape {
   // From Bazel. Empty without it, and then the test files on disk stand in.
-  std::vector<KnownStep> steps;
+  std::vector<SurveyedStep> steps;
   // The folders that ids may start from.
   std::vector<fs::path> roots;
   // The user says that no step or architecture is missing from the reports.

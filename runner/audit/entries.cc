@@ -66,26 +66,18 @@ void MatchWholeSteps(std::span<const size_t> chosen, const Evidence& evidence,
 // Returns false, and does nothing, if the pattern's prefix does not narrow the search enough.
 bool MatchByPrefix(const Evidence& evidence, MatchedPattern& matched) {
   const std::string& text = matched.pattern->text;
-  const std::string_view prefix = FixedPrefix(text);
+  std::string prefix(FixedPrefix(text)), highest;
+  std::optional<RE2> regex;
+  if (KindOf(text) == PatternKind::kRegex) {
+    regex.emplace(RegexFor(text), RE2::Quiet);
+    if (!regex->PossibleMatchRange(&prefix, &highest, kLongestRegexPrefix)) return false;
+    prefix.erase(std::ranges::mismatch(prefix, highest).in1, prefix.end());
+  }
   const std::span<const Observation> candidates = evidence.StartingWith(prefix);
   if (prefix != text && candidates.size() > kLongestScan) return false;
   for (const Observation& one : candidates) {
-    if (IdMatches(text, one.id) && HoldsForStep(matched.skip->steps, evidence.LabelOf(one))) {
-      matched.cases.push_back(evidence.IndexOf(one));
-    }
-  }
-  return true;
-}
-
-bool MatchByRegexPrefix(const Evidence& evidence, MatchedPattern& matched) {
-  const RE2 regex(RegexFor(matched.pattern->text), RE2::Quiet);
-  std::string lowest, highest;
-  if (!regex.PossibleMatchRange(&lowest, &highest, kLongestRegexPrefix)) return false;
-  lowest.erase(std::ranges::mismatch(lowest, highest).in1, lowest.end());
-  const std::span<const Observation> candidates = evidence.StartingWith(lowest);
-  if (candidates.size() > kLongestScan) return false;
-  for (const Observation& one : candidates) {
-    if (RE2::FullMatch({one.id.data(), one.id.size()}, regex) &&
+    if ((regex ? RE2::FullMatch({one.id.data(), one.id.size()}, *regex)
+               : IdMatches(text, one.id)) &&
         HoldsForStep(matched.skip->steps, evidence.LabelOf(one))) {
       matched.cases.push_back(evidence.IndexOf(one));
     }
@@ -159,20 +151,15 @@ std::vector<MatchedPattern> MatchPatterns(std::span<const Skip> skips, const Evi
       MatchedPattern& matched = patterns.emplace_back(MatchedPattern{&skip, &pattern});
       const PatternKind kind = KindOf(pattern.text);
       (kind == PatternKind::kStep ? of_steps : of_ids).push_back(index);
-      if (kind == PatternKind::kStep) continue;
-      if (!(kind == PatternKind::kRegex ? MatchByRegexPrefix : MatchByPrefix)(evidence, matched)) {
+      if (kind != PatternKind::kStep && !MatchByPrefix(evidence, matched))
         unanchored.push_back(index);
-      }
     }
   }
   MatchWholeSteps(of_steps, evidence, patterns);
   MatchThroughIndex(unanchored, evidence, /*by_alias=*/false, patterns);
   if (std::ranges::any_of(evidence.cases, [](const Observation& one) { return one.alias != 0; })) {
     MatchThroughIndex(of_ids, evidence, /*by_alias=*/true, patterns);
-    for (MatchedPattern& matched : patterns) {
-      CaseSet& cases = matched.cases;
-      SortDistinct(cases);
-    }
+    for (MatchedPattern& matched : patterns) SortDistinct(matched.cases);
   }
   for (const size_t i : of_ids) KeepToExactIds(evidence, patterns[i]);
   if (std::ranges::any_of(evidence.cases, [](const Observation& one) { return one.deselected; })) {

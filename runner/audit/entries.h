@@ -2,7 +2,6 @@
 
 #include <set>
 #include <span>
-#include <string>
 #include <string_view>
 #include <vector>
 
@@ -39,7 +38,7 @@ class ExactUses {
 std::vector<MatchedPattern> MatchPatterns(std::span<const Skip> skips, const Evidence& evidence);
 
 // Copies of the chosen patterns, each as an entry of its own whose line is its index in `patterns`.
-// With those, the platform's own matcher and slicer can work on a part of the list.
+// With those, the platform's own matcher can work on a part of the list.
 std::vector<Skip> NumberedEntries(std::span<const MatchedPattern> patterns,
                                   std::span<const size_t> chosen);
 

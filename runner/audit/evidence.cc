@@ -165,26 +165,14 @@ class EvidenceBuilder {
   Evidence Build() &&;
 
  private:
-  // Tells when all the shards of a step have been seen, for some count of shards.
-  class ShardSet {
-   public:
-    bool AddAndSeeIfWhole(const StepFacts& facts) {
-      const int count = std::max(facts.shard_count, 1);
-      std::set<int>& seen = seen_by_count_[count];
-      if (facts.shard_index >= 0 && facts.shard_index < count) seen.insert(facts.shard_index);
-      return std::cmp_equal(seen.size(), count);
-    }
-
-   private:
-    std::map<int, std::set<int>> seen_by_count_;
-  };
-
+  // For each count of shards, those that were seen.
+  using Shards = std::map<int, std::set<int>>;
   // Of the runs that left nothing out.
   struct StepRuns {
     uint32_t index = 0;
-    ShardSet anywhere;
-    std::map<std::string, ShardSet> on_arch;
-    std::map<std::string, ShardSet> tried_on_arch;
+    Shards anywhere;
+    std::map<std::string, Shards> on_arch;
+    std::map<std::string, Shards> tried_on_arch;
   };
 
   void DropGroupsThatWereSeenInto();
@@ -269,13 +257,15 @@ void EvidenceBuilder::Add(SuiteEvidence suite) {
   if (!suite.cases.empty()) batches_.push_back(std::move(suite.cases));
 
   if (facts.partial) return;
-  step.complete |= runs.anywhere.AddAndSeeIfWhole(facts);
+  const auto completes = [&, count = std::max(facts.shard_count, 1)](Shards& seen) {
+    if (facts.shard_index >= 0 && facts.shard_index < count) seen[count].insert(facts.shard_index);
+    return std::ssize(seen[count]) == count;
+  };
+  step.complete |= completes(runs.anywhere);
   const std::string& arch = facts.arch;
   if (arch.empty()) return;
-  if (runs.on_arch[arch].AddAndSeeIfWhole(facts)) step.complete_on.insert(arch);
-  if (!suite.has_untried_skips && runs.tried_on_arch[arch].AddAndSeeIfWhole(facts)) {
-    step.tried_on.insert(arch);
-  }
+  if (completes(runs.on_arch[arch])) step.complete_on.insert(arch);
+  if (!suite.has_untried_skips && completes(runs.tried_on_arch[arch])) step.tried_on.insert(arch);
 }
 
 Evidence EvidenceBuilder::Build() && {

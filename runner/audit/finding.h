@@ -16,12 +16,13 @@ enum class FindingKind {
   kSkippedEverywhere,
   kUnrunFile,
   kIdleCovers,
+  kFlaky,
 };
 
 // As --fail-on takes them.
-inline constexpr std::array<std::string_view, 8> kFindingNames = {
-    "stale",   "too-wide",           "dead",       "shadowed",
-    "expired", "skipped-everywhere", "unrun-file", "idle-covers"};
+inline constexpr std::array<std::string_view, 9> kFindingNames = {
+    "stale",      "too-wide",    "dead", "shadowed", "expired", "skipped-everywhere",
+    "unrun-file", "idle-covers", "flaky"};
 
 struct Finding {
   FindingKind kind;

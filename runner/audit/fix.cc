@@ -73,11 +73,12 @@ void AddFollowers(const Skip& skip, const PatternSet& replacement, std::vector<S
 }
 
 // Keeps a BOM, which the rewriters must not see.
-template <typename Rewrite>
-absl::StatusOr<std::string> Rewritten(const std::string& path, Rewrite rewrite) {
+template <typename Rewrite, typename Edits>
+absl::StatusOr<std::string> Rewritten(const std::string& path, Rewrite rewrite,
+                                      const Edits& edits) {
   ASSIGN_OR_RETURN(const std::string bytes, ReadFile(path));
   const size_t mark = bytes.starts_with("\xEF\xBB\xBF") ? 3 : 0;
-  const absl::StatusOr<std::string> text = rewrite(bytes.substr(mark));
+  const absl::StatusOr<std::string> text = rewrite(bytes.substr(mark), edits);
   if (!text.ok()) return Error("cannot fix ", path, ": ", MessageOf(text.status()));
   return bytes.substr(0, mark) + *text;
 }
@@ -116,17 +117,13 @@ absl::StatusOr<FixOutcome> FixSkips(std::span<const ReviewedPlatform> platforms,
 
   // Platform files first: they may gain what a list loses, so a crash in between drops no skip.
   std::vector<std::string> texts;
-  for (const auto& file : platform_files) {
-    ASSIGN_OR_RETURN(texts.emplace_back(), Rewritten(file.first, [&](const std::string& text) {
-                       return RewritePlatformFile(text, file.second);
-                     }));
-    outcome.files.push_back(file.first);
+  for (const auto& [path, edits] : platform_files) {
+    ASSIGN_OR_RETURN(texts.emplace_back(), Rewritten(path, RewritePlatformFile, edits));
+    outcome.files.push_back(path);
   }
-  for (const auto& list : lists) {
-    ASSIGN_OR_RETURN(texts.emplace_back(), Rewritten(list.first, [&](const std::string& text) {
-                       return RewriteSkipList(text, list.second);
-                     }));
-    outcome.files.push_back(list.first);
+  for (const auto& [path, edits] : lists) {
+    ASSIGN_OR_RETURN(texts.emplace_back(), Rewritten(path, RewriteSkipList, edits));
+    outcome.files.push_back(path);
   }
   for (size_t i = 0; i < texts.size(); ++i)
     RETURN_IF_ERROR(ReplaceKeepingMode(outcome.files[i], texts[i]));

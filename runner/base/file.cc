@@ -51,10 +51,9 @@ absl::Status WriteAll(int fd, std::string_view bytes) {
   return absl::OkStatus();
 }
 
-absl::Status WriteFile(const fs::path& path, std::string_view contents) {
-  if (path.has_parent_path()) RETURN_IF_ERROR(CreateFolder(path.parent_path()));
+absl::Status ReplaceFile(const fs::path& path, std::string_view contents) {
   const std::string draft = Cat(path.string(), ".", getpid(), ".tmp");
-  UniqueFd fd(open(draft.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
+  UniqueFd fd(open(draft.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0666));
   if (!fd) return SystemError("cannot write ", path.string());
   if (WriteAll(fd.get(), contents).ok() && fd.Close() && rename(draft.c_str(), path.c_str()) == 0) {
     return absl::OkStatus();
@@ -62,6 +61,11 @@ absl::Status WriteFile(const fs::path& path, std::string_view contents) {
   absl::Status failure = SystemError("cannot write ", path.string());
   unlink(draft.c_str());
   return failure;
+}
+
+absl::Status WriteFile(const fs::path& path, std::string_view contents) {
+  if (path.has_parent_path()) RETURN_IF_ERROR(CreateFolder(path.parent_path()));
+  return ReplaceFile(path, contents);
 }
 
 absl::Status CreateFolder(const fs::path& path) {

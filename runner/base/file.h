@@ -22,8 +22,10 @@ absl::StatusOr<std::string> ReadTextFile(const fs::path& path, size_t limit = kD
 
 absl::Status WriteAll(int fd, std::string_view bytes);
 
-// Replaces the file in one step, so that a reader or a crash sees all of it or none. Creates the
-// folder.
+// Replaces the file in one step, so that a reader or a crash sees all of it or none.
+absl::Status ReplaceFile(const fs::path& path, std::string_view contents);
+
+// As ReplaceFile, and creates the folder.
 absl::Status WriteFile(const fs::path& path, std::string_view contents);
 
 absl::Status CreateFolder(const fs::path& path);

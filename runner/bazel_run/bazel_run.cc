@@ -9,17 +9,21 @@
 #include "runner/base/status.h"
 #include "runner/bazel_run/ask_bazel.h"
 #include "runner/bazel_run/explain.h"
+#include "runner/bazel_run/failed_steps.h"
+#include "runner/bazel_run/live_progress.h"
 #include "runner/bazel_run/partition.h"
 #include "runner/bazel_run/run_planner.h"
 #include "runner/bazel_run/shard_advice.h"
 #include "runner/bazel_run/step_list.h"
 #include "runner/bazel_run/stopped_steps.h"
+#include "runner/bazel_run/use_history.h"
 #include "runner/platform/load.h"
 #include "runner/platform/pattern.h"
 #include "runner/process/bazel_program.h"
 #include "runner/process/foreground.h"
 #include "runner/process/secret_mask.h"
 #include "runner/report/wording.h"
+#include "runner/select/workspace.h"
 
 namespace proctor {
 namespace {
@@ -65,23 +69,30 @@ std::vector<std::string> BazelTestWords(const BazelRun& request) {
   return words;
 }
 
-absl::StatusOr<ExitCode> RunTargets(const BazelRun& request, AggregateOptions results,
-                                    RunReports& reports) {
+absl::StatusOr<ExitCode> RunBazel(const BazelRun& request, const CasesByStep& cases,
+                                  AggregateOptions results, RunReports& reports) {
   ASSIGN_OR_RETURN(const TempFolder scratch, TempFolder::Create());
   const StoppedSteps stopped;
   Launch bazel{BazelTestWords(request)};
   AddWritableFolders(CurrentEnvironment(), bazel.words);
   RunPlanner planner(bazel.words, request.targets, scratch.path());
   RETURN_IF_ERROR(planner.Prepare(bazel));
+  ASSIGN_OR_RETURN(const std::optional<TempFolder> file_of_cases,
+                   PassChosenCases(cases, bazel.words));
   ASSIGN_OR_RETURN(const MemoryFile events,
                    AddTargetsAndLog(planner.LongestFirst(), scratch, bazel.words));
+  std::optional<LiveProgress> progress(std::in_place, FindWorkspaceRoot().value_or(""));
+  const CaseTimesForSteps times(results.history, results.part
+                                                     ? results.part->platform
+                                                     : ChosenPlatformName(request.platform));
   const absl::StatusOr<ExitStatus> status = RunInForeground(bazel);
+  progress.reset();
   if (!status.ok()) return Error(status.status().message(), ", or name Bazel in $BAZEL");
   if (std::error_code ignored; fs::is_empty(events.Path(), ignored)) {
     return Error("Bazel ", status->Describe(), " before it ran anything; see its message above");
   }
   EventLog log = ReadEventLog(events.Path());
-  planner.Remember(log);
+  if (cases.empty()) planner.Remember(log);
   const int code = status->code();
   if (code != kBazelInterrupted) {
     if (const absl::Status confirmed = planner.Confirm(log); !confirmed.ok())
@@ -107,9 +118,7 @@ absl::StatusOr<ExitCode> RunTargets(const BazelRun& request, AggregateOptions re
   return is_a_result ? ExitCode::kFailed : ExitCode::kCouldNotRun;
 }
 
-absl::StatusOr<ExitCode> RunLabels(BazelRun request, std::vector<std::string> labels,
-                                   AggregateOptions results, RunReports& reports) {
-  if (labels.empty()) return reports.Finish(std::move(results));
+absl::Status NameSteps(std::vector<std::string> labels, BazelRun& request) {
   for (const std::string& label : labels) {
     if (Contains(label, "#"))
       return Error("Bazel reads the # of ", label,
@@ -118,6 +127,34 @@ absl::StatusOr<ExitCode> RunLabels(BazelRun request, std::vector<std::string> la
   request.targets = std::move(labels);
   // A wildcard would have passed over them.
   request.bazel_flags.emplace_back("--skip_incompatible_explicit_targets");
+  return absl::OkStatus();
+}
+
+absl::StatusOr<ExitCode> RunFailedSteps(BazelRun request, AggregateOptions results,
+                                        RunReports& reports) {
+  std::optional<StepList> listed;
+  if (!request.targets.empty()) {
+    ASSIGN_OR_RETURN(listed,
+                     ListSteps(BazelTestWords(request), request.bazel_flags, request.targets));
+    if (listed->steps.empty() && results.left_out.empty()) return Error(kNoTestInTargets);
+  }
+  ASSIGN_OR_RETURN(FailedSteps failed, ChooseFailedSteps(request, listed, results));
+  if (failed.labels.empty()) return reports.Finish(std::move(results));
+  RETURN_IF_ERROR(NameSteps(std::move(failed.labels), request));
+  return RunBazel(request, failed.cases, std::move(results), reports);
+}
+
+absl::StatusOr<ExitCode> RunTargets(const BazelRun& request, AggregateOptions results,
+                                    RunReports& reports) {
+  if (request.failed) return RunFailedSteps(request, std::move(results), reports);
+  return RunBazel(request, request.cases ? CasesByStep{{"", *request.cases}} : CasesByStep(),
+                  std::move(results), reports);
+}
+
+absl::StatusOr<ExitCode> RunLabels(BazelRun request, std::vector<std::string> labels,
+                                   AggregateOptions results, RunReports& reports) {
+  if (labels.empty()) return reports.Finish(std::move(results));
+  RETURN_IF_ERROR(NameSteps(std::move(labels), request));
   return RunTargets(request, std::move(results), reports);
 }
 
@@ -147,12 +184,13 @@ absl::StatusOr<ExitCode> RunPart(const BazelRun& request, PartRecord part, RunRe
   if (request.select.requested()) {
     ASSIGN_OR_RETURN(results.left_out, KeepSelected(request, list.steps));
   }
+  part.platform = results.platform = list.platform.value_or(ChosenPlatformName(request.platform));
+  AddTimesOfSteps(results, part.count, list.steps);
   StepsOfPart share =
       ChooseStepsOfPart(list.steps, part.number, part.count,
                         Cat(request.run_skipped, CaseFiltersIn(request.bazel_flags)));
   std::cerr << "Part " << part.number << " of " << part.count << " has " << share.steps.size()
             << " of " << Count(list.steps.size(), "step") << ".\n";
-  part.platform = results.platform = list.platform.value_or(ChosenPlatformName(request.platform));
   part.plan = share.plan;
   part.left_out = results.left_out;
   results.part = std::move(part);
@@ -185,12 +223,17 @@ std::string BazelRun::RunSkippedFlag() const {
   return Cat("--@rules_proctor//configs:", run_skipped == "only" ? "only" : "run", "_skipped");
 }
 
-absl::StatusOr<ExitCode> RunWithBazel(const BazelRun& request, AggregateOptions options) {
+absl::StatusOr<ExitCode> RunWithBazel(BazelRun request, AggregateOptions options) {
   KnownSecrets().LearnFromWords(request.bazel_flags);
+  if (request.targets.empty() &&
+      (!request.failed || request.partition || request.select.requested()))
+    return Error("targets are required, as in: proctor test //...");
+  if (request.failed) RETURN_IF_ERROR(ContinueEarlierRun(request, options));
   std::optional<PartRecord> part;
   if (request.partition) {
     ASSIGN_OR_RETURN(part, ParsePartition(*request.partition));
   }
+  options.choice_of_steps = ChoiceOfSteps(request);
   options.describe_repeat = [&](StepFacts& facts) { DescribeRepeat(request, facts); };
   ASSIGN_OR_RETURN(RunReports reports, RunReports::Begin(std::move(options)));
   return reports.Conclude(part ? RunPart(request, *part, reports) : RunUndivided(request, reports));

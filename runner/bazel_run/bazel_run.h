@@ -5,6 +5,7 @@
 
 #include "runner/aggregate/aggregate.h"
 #include "runner/select/select.h"
+#include "runner/spec/chosen_cases.h"
 
 namespace proctor {
 
@@ -19,12 +20,14 @@ struct BazelRun {
   bool explain = false;
   SelectOptions select;
   std::optional<std::string> partition;  // K/N
+  bool failed = false;
+  std::optional<ChosenCases> cases;
 
   std::string RunSkippedFlag() const;
 };
 
 // Runs `bazel test`, and writes the reports from its event log, also after an interrupt. With
 // `select`, runs only the steps that the change affects, and with `partition` only its share.
-absl::StatusOr<ExitCode> RunWithBazel(const BazelRun& request, AggregateOptions options);
+absl::StatusOr<ExitCode> RunWithBazel(BazelRun request, AggregateOptions options);
 
 }  // namespace proctor

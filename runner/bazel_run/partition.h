@@ -17,7 +17,8 @@ absl::StatusOr<PartRecord> ParsePartition(std::string_view text);
 
 struct WeighedStep {
   std::string label;
-  int weight = 0;  // Higher for a longer timeout.
+  int weight = 0;     // Higher for a longer timeout.
+  float seconds = 0;  // By the history. 0 if it is not known.
 };
 
 struct StepsOfPart {
@@ -27,7 +28,8 @@ struct StepsOfPart {
 };
 
 // Deals the steps like cards, the heaviest first, so that parts differ by at most one step in all
-// and of each weight. The order given does not matter.
+// and of each weight. If any has a time, the parts get equal times instead. The order given does
+// not matter.
 StepsOfPart ChooseStepsOfPart(std::vector<WeighedStep> steps, int number, int count,
                               std::string_view filters = "");
 

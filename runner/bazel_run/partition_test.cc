@@ -62,5 +62,30 @@ TEST(PartitionTest, ReadsOnlyAPartThatExists) {
   }
 }
 
+TEST(PartitionTest, TimedPartsDifferByNoMoreThanAStepAndShareAPlanOnlyIfTheyAgree) {
+  std::mt19937 random(1);
+  for (int trial = 0; trial < 100; ++trial) {
+    std::vector<WeighedStep> steps;
+    for (int i = 0; i < 20; ++i) steps.push_back({Cat(i), 0, 1.0F + random() % 100});
+    std::vector<WeighedStep> other = steps;
+    other[0].seconds += random() % 10;
+    std::ranges::shuffle(other, random);
+    std::vector<float> totals;
+    std::multiset<std::string> dealt;
+    bool agree = true;
+    for (int number = 1; number <= 3; ++number) {
+      const std::vector<std::string> own = ChooseStepsOfPart(steps, number, 3).steps;
+      agree &= std::ranges::is_permutation(own, ChooseStepsOfPart(other, number, 3).steps);
+      dealt.insert(own.begin(), own.end());
+      totals.push_back(0);
+      for (const std::string& label : own) totals.back() += steps[std::stoi(label)].seconds;
+    }
+    EXPECT_EQ(dealt.size(), 20U);
+    EXPECT_EQ(std::set(dealt.begin(), dealt.end()).size(), 20U);
+    EXPECT_LE(std::ranges::max(totals) - std::ranges::min(totals), 100);
+    EXPECT_EQ(ChooseStepsOfPart(steps, 1, 3).plan == ChooseStepsOfPart(other, 2, 3).plan, agree);
+  }
+}
+
 }  // namespace
 }  // namespace proctor

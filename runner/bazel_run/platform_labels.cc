@@ -52,7 +52,8 @@ absl::Status CheckEachNamesAStep(const std::set<std::string>& labels,
     const auto other = std::ranges::find_if(tests, is_named, &QueriedTarget::label);
     if (other != tests.end()) {
       return Error("\"", label, "\" names a ", other->kind, ", which is not a step and obeys no ",
-                   "platform; run it through `gtest_test` or `command_test`, and name that");
+                   "platform; run it through `gtest_test` or `command_test` and name that, or ",
+                   "pass --run_under=@rules_proctor//rules:adopt");
     }
     const std::string hint =
         DidYouMean(label, std::vector<std::string>(steps.begin(), steps.end()));
@@ -82,16 +83,19 @@ absl::Status CheckSkipsOnlySteps(const Platform& platform, std::span<const Queri
 }  // namespace
 
 absl::Status CheckPlatformLabels(const Platform& platform, std::span<const std::string> targets,
-                                 std::span<const std::string> bazel_flags) {
+                                 std::span<const std::string> bazel_flags, bool adopts_tests) {
   const std::set<std::string> labels = LabelsIn(platform);
   if (labels.empty()) return absl::OkStatus();
   std::set<std::string> packages;
   for (const std::string& label : labels) packages.insert(Cat("\"", PackagesOf(label), "\""));
   const QuerySettings settings{bazel_flags, "size"};
-  const absl::StatusOr<std::vector<QueriedTarget>> tests =
+  absl::StatusOr<std::vector<QueriedTarget>> tests =
       Query(Cat(R"(kind("_test rule", set()", absl::StrJoin(packages, " "), "))"), settings);
   if (!tests.ok()) {
     return Error(platform.file, ": its labels must name steps, and ", tests.status().message());
+  }
+  for (QueriedTarget& test : *tests) {
+    if (adopts_tests) test.kind = "proctor_adopted_test";
   }
   absl::Status status = CheckEachNamesAStep(labels, *tests);
   if (status.ok()) status = CheckSkipsOnlySteps(platform, *tests, targets, settings);

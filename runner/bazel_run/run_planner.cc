@@ -9,13 +9,13 @@
 #include "absl/strings/str_join.h"
 #include "runner/base/hash.h"
 #include "runner/base/status.h"
-#include "runner/bazel_run/ask_bazel.h"
 #include "runner/bazel_run/platform_labels.h"
 #include "runner/device/describe_pool.h"
 #include "runner/device/jit_cache.h"
 #include "runner/device/lease_folder.h"
 #include "runner/junit/report_search.h"
 #include "runner/platform/load.h"
+#include "runner/record/rows.h"
 #include "runner/select/query.h"
 #include "runner/select/workspace.h"
 #include "runner/spec/test_timeouts.h"
@@ -40,12 +40,11 @@ std::string FlagsInRcFiles(const fs::path& workspace) {
                        " ");
 }
 
-absl::StatusOr<Platform> PlatformAmong(const std::vector<std::string>& uris) {
-  for (const std::string& uri : uris) {
-    if (uri.ends_with("/selected.json"))
-      return PlatformFromJson(ReadFile(PathOfUri(uri)).value_or(""));
-  }
-  return Error("the platform does not build");
+// Of the names and contents.
+std::string DigestOfFiles(std::span<const std::string> paths) {
+  std::string digests;
+  for (const std::string& path : paths) Append(digests, path, HexHash(ReadFile(path).value_or("")));
+  return HexHash(digests);
 }
 
 }  // namespace
@@ -75,72 +74,27 @@ RunPlanner::RunPlanner(std::vector<std::string> bazel_test, std::vector<std::str
                           absl::StrJoin(targets_, "\n"), FlagsInRcFiles(workspace_)},
                          "\n")),
       history_(OpenCacheFolder(scratch).get()),
-      last_check_(ChooseCacheFolder(scratch) / "label-checks-1" / HexHash(run_)) {}
+      check_file_(ChooseCacheFolder(scratch) / "platform-checks-1" / HexHash(run_)) {}
 
 absl::Status RunPlanner::Prepare(Launch& bazel_test) {
   const double leased = history_.RecallSeconds(KeyOfRun("leased"));
   const bool leases_little = leased > 0 && leased < kSecondsWorthPlanning;
-  if (leases_little && history_.RecallSeconds(KeyOfRun("settings")) == kNoTime)
-    return absl::OkStatus();
-  const std::string checked = ReadFile(last_check_).value_or("");
-  platform_file_ = checked.substr(0, checked.find('\n'));
-  trusts_last_check_ =
-      leases_little && !platform_file_.empty() && checked.starts_with(StateOfPlatform());
-  return trusts_last_check_ ? absl::OkStatus() : AskAndCheck(bazel_test, leases_little);
-}
-
-// Its lists, and the platforms that it extends, lie beside it.
-std::string RunPlanner::StateOfPlatform() const {
-  std::string contents;
-  std::error_code error;
-  const fs::path folder = (fs::path(workspace_) / platform_file_).parent_path();
-  for (fs::directory_iterator entry(folder, error), end; !error && entry != end;
-       entry.increment(error)) {
-    std::error_code ignored;
-    if (entry->is_regular_file(ignored))
-      Append(contents, entry->path().string(),
-             entry->last_write_time(ignored).time_since_epoch().count(), " ",
-             entry->file_size(ignored));
+  const std::vector<Row> rows = ParseRows(ReadFile(check_file_).value_or(""), 3);
+  if (leases_little && !rows.empty()) {
+    check_ = {{}, rows[0][0], rows[0][1]};
+    for (const Row& row : std::span(rows).subspan(1)) check_->sources.push_back(row[0]);
+    if (DigestOfFiles(check_->sources) == rows[0][2]) return absl::OkStatus();
   }
-  return Cat(platform_file_, "\n", HexHash(contents), "\n");
-}
-
-absl::Status RunPlanner::Confirm(const EventLog& log) {
-  std::string labels;
-  for (const LoggedStep& step : log.steps) Append(labels, step.label, "\n");
-  const auto state = [&] { return StateOfPlatform() + HexHash(labels); };
-  if (trusts_last_check_) {
-    if (std::ranges::all_of(log.steps, &LoggedStep::cached) &&
-        ReadFile(last_check_).value_or("") == state())
-      return absl::OkStatus();
-    Launch unused;
-    RETURN_IF_ERROR(AskAndCheck(unused, true));
-  }
-  if (!platform_file_.empty()) WriteFile(last_check_, state()).IgnoreError();
-  return absl::OkStatus();
-}
-
-absl::Status RunPlanner::AskAndCheck(Launch& bazel_test, bool leases_little) {
-  platform_file_.clear();
-  unlink(last_check_.c_str());
-  // Only Bazel knows what the flags and the .bazelrc files come to.
-  const std::string selected[] = {"@rules_proctor//configs:selected"};
-  const BazelAnswer answer =
-      AskBazel(bazel_test_, {"--nobuild_tests_only", "--build_tag_filters="}, selected)
-          .value_or(BazelAnswer());
-  const auto option = [&](const char* name) { return answer.LastOption(name).value_or(""); };
+  ASSIGN_OR_RETURN(const std::optional<Settings> settings, AskAndCheck());
+  if (!settings) return absl::OkStatus();
+  const auto option = [&](const char* name) {
+    return settings->answer.LastOption(name).value_or("");
+  };
   const std::string test_timeout = option("test_timeout");
-  const absl::StatusOr<Platform> chosen = PlatformAmong(answer.output_uris);
-  if (!chosen.ok()) return absl::OkStatus();
-  const Platform& platform = *chosen;
-  // With neither, there is no need to ask again.
-  const bool has_settings = !platform.name.empty() || !test_timeout.empty();
-  history_.RememberSeconds(KeyOfRun("settings"), has_settings ? 1 : kNoTime);
-  RETURN_IF_ERROR(CheckPlatformLabels(platform, targets_, bazel_test_));
-  if (test_timeout.empty()) platform_file_ = platform.file;
   if (!test_timeout.empty()) bazel_test.environment[kTestTimeoutVariable] = test_timeout;
   if (!option("remote_executor").empty()) return absl::OkStatus();
 
+  const Platform& platform = settings->platform;
   Pool pool;
   if (!leases_little)
     pool = DiscoverPool(DeviceSettingsOf(platform), CurrentEnvironment()).value_or(Pool());
@@ -151,6 +105,48 @@ absl::Status RunPlanner::AskAndCheck(Launch& bazel_test, bool leases_little) {
   }
   if (!pool.devices.empty() || !test_timeout.empty()) AddTimeToWait(test_timeout, bazel_test);
   return absl::OkStatus();
+}
+
+absl::Status RunPlanner::Confirm(const EventLog& log) {
+  if (!check_) return absl::OkStatus();
+  std::string labels;
+  for (const LoggedStep& step : log.steps) Append(labels, step.label, "\n");
+  const auto outcome = [&] { return DigestOfFiles({&check_->compiled, 1}) + HexHash(labels); };
+  if (!check_->outcome.empty()) {
+    const bool is_as_before =
+        std::ranges::all_of(log.steps, &LoggedStep::cached) && check_->outcome == outcome();
+    if (is_as_before || check_->compiled.empty()) return absl::OkStatus();
+    RETURN_IF_ERROR(AskAndCheck().status());
+    if (!check_) return absl::OkStatus();
+  }
+  std::string text;
+  AppendRow(text, {check_->compiled, outcome(), DigestOfFiles(check_->sources)});
+  for (const std::string& path : check_->sources) AppendRow(text, {path});
+  WriteFile(check_file_, text).IgnoreError();
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::optional<RunPlanner::Settings>> RunPlanner::AskAndCheck() {
+  check_.reset();
+  unlink(check_file_.c_str());
+  // Only Bazel knows what the flags and the .bazelrc files come to.
+  const std::string selected[] = {"@rules_proctor//configs:selected"};
+  BazelAnswer answer =
+      AskBazel(bazel_test_,
+               {"--nobuild_tests_only", "--build_tag_filters=", "--output_groups=+sources"},
+               selected)
+          .value_or(BazelAnswer());
+  Check check;
+  for (const std::string& uri : answer.output_uris)
+    (uri.ends_with("/selected.json") ? check.compiled : check.sources.emplace_back()) =
+        PathOfUri(uri);
+  absl::StatusOr<Platform> platform = PlatformFromJson(ReadFile(check.compiled).value_or(""));
+  if (!platform.ok()) return std::nullopt;
+  const bool adopts_tests = Contains(answer.LastOption("run_under").value_or(""), "//rules:adopt");
+  RETURN_IF_ERROR(CheckPlatformLabels(*platform, targets_, bazel_test_, adopts_tests));
+  // A timeout goes into the flags of each run, so it is asked for each time.
+  if (!answer.LastOption("test_timeout")) check_ = platform->name.empty() ? Check() : check;
+  return Settings{std::move(answer), *std::move(platform)};
 }
 
 // Steps keep their own timeouts, but for any other `eternal` test Bazel's is the only one.

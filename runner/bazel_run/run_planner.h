@@ -1,12 +1,15 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "absl/status/status.h"
 #include "runner/base/file.h"
+#include "runner/bazel_run/ask_bazel.h"
 #include "runner/bep/event_log.h"
 #include "runner/device/history.h"
+#include "runner/platform/platform.h"
 #include "runner/process/spawn.h"
 
 namespace proctor {
@@ -34,8 +37,19 @@ class RunPlanner {
   void Remember(const EventLog& log) const;
 
  private:
-  absl::Status AskAndCheck(Launch& bazel_test, bool leases_little);
-  std::string StateOfPlatform() const;
+  struct Settings {
+    BazelAnswer answer;
+    Platform platform;
+  };
+  // A check of the platform's labels that passed. With no platform, it has no files.
+  struct Check {
+    std::vector<std::string> sources;
+    std::string compiled;
+    std::string outcome;  // Set if it is an earlier run's: a digest of `compiled` and of the tests.
+  };
+
+  // Nothing if the platform does not build.
+  absl::StatusOr<std::optional<Settings>> AskAndCheck();
   void AddTimeToWait(const std::string& test_timeout, Launch& bazel_test) const;
   std::string KeyOfRun(const std::string& figure) const;
 
@@ -44,9 +58,8 @@ class RunPlanner {
   std::string workspace_;
   std::string run_;  // All that tells this run from another.
   History history_;
-  fs::path last_check_;  // Has the platform's file, then a line for it and for the tests.
-  std::string platform_file_;
-  bool trusts_last_check_ = false;
+  fs::path check_file_;  // While it holds, there is no need to ask Bazel again.
+  std::optional<Check> check_;
 };
 
 }  // namespace proctor

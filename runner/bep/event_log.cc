@@ -17,6 +17,7 @@ using nlohmann::json;
 
 constexpr size_t kMaxEventLogSize = size_t{2} << 30;
 constexpr size_t kMaxBuildOutput = 32 << 10;
+constexpr std::string_view kPatternFailed = "Target pattern parsing failed";
 
 // Null where there is no such member.
 const json& Member(const json& object, const char* name) {
@@ -91,7 +92,7 @@ class EventFolder {
         exit_ == "SUCCESS" || exit_ == "TESTS_FAILED" || exit_ == "NO_TESTS_FOUND";
     // A package that cannot be loaded has no event of its own, and a failed test must not hide it.
     const bool build_failed = exit_ == "BUILD_FAILURE" || exit_ == "PARSING_FAILURE";
-    bool explained = !log_.problems.empty();
+    bool explained = false;
     for (auto& [label, target] : targets_) {
       const bool awaited = !target.built && target.is_test.value_or(!analysed_all);
       if (target.attempts.empty() && !target.failed_to_build && !awaited) continue;
@@ -99,6 +100,8 @@ class EventFolder {
       explained |= build_failed ? step.status == StepStatus::kFailedToBuild
                                 : IsFailure(step.status) || step.status == StepStatus::kNotRun;
     }
+    // Nor must a step that failed to build, though Bazel then ends in the same way.
+    explained = !log_.problems.empty() || (explained && !a_pattern_failed_);
     if (!exit_) {
       log_.problems.push_back(
           {file_name, Cat(file_name, ": the event log is cut off; Bazel did not finish")});
@@ -124,6 +127,7 @@ class EventFolder {
 
   void KeepErrorLines(std::string_view console) {
     for (const std::string_view line : Split(console, '\n')) {
+      a_pattern_failed_ |= Contains(line, "WARNING: ") && Contains(line, kPatternFailed);
       if (Contains(line, "ERROR: ") && error_lines_.size() < kMaxBuildOutput)
         Append(error_lines_, "\n", line);
     }
@@ -256,6 +260,7 @@ class EventFolder {
   std::map<std::string, std::string> root_causes_;
   std::optional<std::string> exit_;
   std::string error_lines_;
+  bool a_pattern_failed_ = false;
   EventLog log_;
 };
 

@@ -33,6 +33,22 @@ TEST(EventLog, TakesTheEventsOfALongLogInOrder) {
   EXPECT_TRUE(Contains(log.problems[0].message, "e.json:801: the line is cut off"));
 }
 
+TEST(EventLog, AStepThatFailedToBuildHidesNoBrokenPackage) {
+  const std::string unbuilt =
+      R"({"id":{"targetCompleted":{"label":"//:a"}},"completed":{}})"
+      "\n"
+      R"({"id":{"buildFinished":{}},"finished":{"exitCode":{"name":"BUILD_FAILURE"}}})"
+      "\n";
+  EXPECT_TRUE(ReadText(unbuilt).problems.empty());
+  const EventLog log = ReadText(
+      R"({"id":{"progress":{}},"progress":{"stderr":"ERROR: package contains errors: bad\n)"
+      R"(WARNING: Target pattern parsing failed.\n"}})"
+      "\n" +
+      unbuilt);
+  ASSERT_EQ(log.problems.size(), 1U);
+  EXPECT_TRUE(Contains(log.problems[0].message, "package contains errors: bad"));
+}
+
 TEST(EventLog, APathIsDecodedAndARemoteFileHasNone) {
   EXPECT_EQ(PathOfUri("file:///a%20b/100%/%C3%A9"), "/a b/100%/\u00E9");
   EXPECT_EQ(PathOfUri("bytestream://cache/blobs/1/2"), "");

@@ -3,7 +3,6 @@
 #include "runner/audit/audit.h"
 #include "runner/base/status.h"
 #include "runner/cli/command.h"
-#include "runner/select/survey.h"
 #include "runner/select/workspace.h"
 
 namespace proctor {
@@ -21,9 +20,10 @@ class AuditCommand : public Command {
                 {"--platforms", &options_.platform_files,
                  "The folder of your platform files (default: those that .bazelrc names)"},
                 {"--platform", &options_.platform, "Audit this platform alone"},
+                {"--history", &options_.history, "A history file, which shows what is flaky"},
                 {"--fail-on", &options_.fail_on,
                  "The kinds that exit 1 (default: stale,too-wide,dead,shadowed,expired); also "
-                 "skipped-everywhere, unrun-file, idle-covers, all and none"},
+                 "skipped-everywhere, unrun-file, idle-covers, flaky, all and none"},
                 {"--fix", &options_.fix, "Remove and narrow entries in place"},
                 {"--suggest", &suggest_, "Print a skip list for the cases that failed"},
                 {"--complete", &options_.complete,
@@ -49,11 +49,7 @@ class AuditCommand : public Command {
                 << MessageOf(survey.status()) << '\n';
       return;
     }
-    WorkspaceFacts& facts = options_.workspace;
-    for (auto& [label, framework, files] : survey->steps)
-      facts.steps.push_back({label, framework, files});
-    facts.unclaimed_test_files = survey->unclaimed_test_files;
-    facts.idle_covers = survey->idle_covers;
+    options_.workspace = *survey;
     if (!options_.platform_files.empty()) return;
     for (const std::string& file : survey->platform_files) {
       std::error_code ignored;

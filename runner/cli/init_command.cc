@@ -12,7 +12,7 @@ class InitCommand : public Command {
  public:
   Usage Describe() override {
     return {.name = "init",
-            .summary = "Write the Bazel files and a platform file for a folder of Python tests",
+            .summary = "Write the Bazel files and a platform file for a folder of tests",
             .example = "proctor init tests --platform metax",
             .options = {
                 {"folder", &options_.folder, "The folder of tests (default: this one)"},

@@ -26,6 +26,7 @@ class ReportCommand : public Command {
     options.inputs.assign(inputs_.begin(), inputs_.end());
     options.event_logs.assign(event_logs_.begin(), event_logs_.end());
     options.platform = platform_;
+    options.choice_of_steps = "report";
     return Aggregate(options);
   }
 

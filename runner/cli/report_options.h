@@ -16,7 +16,9 @@ class ReportOptions {
         {{"--out", &out_, "The folder for reports (default: $XML_LOG_DIR, else proctor-out)"},
          {"--formats", &formats_, "Some of junit,html,markdown,json (default: all)"},
          {"--split", &split_, "Write one JUnit file for each step, in place of junit.xml"},
-         {"--baseline", &baseline_, "An earlier JUnit file or report folder to compare with"}});
+         {"--baseline", &baseline_, "An earlier JUnit file or report folder to compare with"},
+         {"--history", &history_,
+          "A SQLite file to add the run to, and to label its failures by"}});
   }
 
   AggregateOptions ForAggregate() const {
@@ -27,6 +29,7 @@ class ReportOptions {
     options.formats = formats_;
     options.split = split_;
     options.baseline = baseline_;
+    options.history = history_;
     return options;
   }
 
@@ -35,6 +38,7 @@ class ReportOptions {
   std::vector<std::string> formats_;
   bool split_ = false;
   std::string baseline_;
+  std::string history_;
 };
 
 }  // namespace proctor

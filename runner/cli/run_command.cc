@@ -1,6 +1,7 @@
 #include "absl/strings/str_join.h"
 #include "runner/cli/command.h"
 #include "runner/cli/report_options.h"
+#include "runner/cli/rerun_options.h"
 #include "runner/cli/skipped_options.h"
 #include "runner/direct_run/direct_run.h"
 
@@ -40,9 +41,14 @@ class RunStepCommand : public Command {
                 {"--imports", &spec.imports, "A folder to put on the import path"},
                 {"--wheels", &spec.wheels,
                  "A glob of wheels; the one that fits is installed for the step"},
+                {"--requirements", &spec.requirements,
+                 "A requirement of pip's, or a file of them, for this step alone"},
                 {"--preload", &spec.preload, "A module to import once, before workers are forked"},
                 {"--allow-empty", &spec.allow_empty, "Collecting no case is a skip"},
                 {"--isolate", &spec.isolate, "Give each case a process of its own"},
+                {"--workers", &spec.workers, "How many processes run its cases: a number, or auto"},
+                {"--spread-workers", &spec.spread_workers,
+                 "Give each worker just one of its devices"},
                 {"--devices", &spec.devices, "How many devices to lease: 2, 2-4 or all"},
                 {"--archs", &spec.archs, "An architecture that it runs on: 80, >=90"},
                 {"--device-memory", &spec.device_memory,
@@ -67,6 +73,7 @@ class RunStepCommand : public Command {
                 {"--skip-pattern", &spec.skip_pattern, "Output that makes a command a skip"},
             },
         .trailing_words = &step_.words};
+    rerun_.AddTo(usage);
     skipped_.AddTo(usage);
     reports_.AddTo(usage);
     return usage;
@@ -74,11 +81,13 @@ class RunStepCommand : public Command {
 
   absl::StatusOr<ExitCode> Run() override {
     step_.spec.run_skipped = skipped_.RunSkipped();
+    RETURN_IF_ERROR(rerun_.ApplyTo(step_));
     return RunDirectly(std::move(step_), reports_.ForAggregate());
   }
 
  private:
   DirectRun step_;
+  RerunOptions rerun_;
   SkippedOptions skipped_;
   ReportOptions reports_;
 };

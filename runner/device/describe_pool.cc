@@ -5,6 +5,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "absl/time/clock.h"
+#include "runner/base/cores.h"
 #include "runner/base/text.h"
 #include "runner/device/amounts.h"
 
@@ -57,7 +58,9 @@ Row DeviceRow(const Device& device, const std::vector<Claim>& claims) {
 }  // namespace
 
 int StepsInFlight(const Pool& pool, int slots_per_device) {
-  return static_cast<int>(pool.devices.size()) * (slots_per_device + kWaitersPerDevice);
+  // Steps with no lease need the cores, and do not keep them busy all the time.
+  return std::max(static_cast<int>(pool.devices.size()) * (slots_per_device + kWaitersPerDevice),
+                  static_cast<int>(UsableCores() * 5 / 4));
 }
 
 std::string DescribePool(const Pool& pool, int slots_per_device, const std::vector<Claim>& claims) {

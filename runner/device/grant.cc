@@ -118,7 +118,13 @@ void HandOver(Pool pool, const Environment& environment, Grant& grant) {
     grant.variables[name] = value;
     grant.masks.push_back(name);
   }
-  for (const Device& device : pool.devices) grant.device_ids.push_back(device.id);
+  for (const Device& device : pool.devices) {
+    grant.device_ids.push_back(device.id);
+    grant.masks_of_each_device.push_back(MaskFor(pool.vendor, {device}, environment));
+    grant.masks_of_each_device.back()["PROCTOR_DEVICE_COUNT"] = "1";
+    grant.takes_one_process |= device.single_process;
+  }
+  grant.first_device = pool.devices.front();
   DescribeDevices(pool.devices, grant);
 }
 
@@ -144,6 +150,12 @@ absl::StatusOr<Grant> AcquireDevices(const DeviceRequest& request, const DeviceS
     RETURN_IF_ERROR(CheckArchIsKnown(request.archs, pool));
     grant.skip_reason = GateOnArch(request.archs, pool);
     if (!grant.skip_reason.empty()) return grant;
+    // Broken devices count here, since they are no reason to skip.
+    if (settings.skips_for_too_few_devices && std::ssize(pool.devices) < wanted.least) {
+      grant.skip_reason =
+          Cat("needs ", Count(wanted.least, "device"), ", and the pool has ", pool.devices.size());
+      return grant;
+    }
     RETURN_IF_ERROR(CheckArchIsKnown(request.archs_of_skips, pool));
     RETURN_IF_ERROR(
         KeepUsable(wanted.least > 0 ? wanted : DeviceCount{1, 1}, memory, pool.devices));

@@ -31,6 +31,10 @@ struct Grant {
   // The variables that a step which leased devices must leave alone.
   std::vector<std::string> masks;
   std::vector<std::string> device_ids;
+  // For each device, the variables that confine a process to it.
+  std::vector<Environment> masks_of_each_device;
+  Device first_device;
+  bool takes_one_process = false;
   std::string device_model;
   std::string arch;
   double wait_seconds = 0;

@@ -32,6 +32,10 @@ fs::path LeaseFolderPath(const Environment& environment) {
   return chosen.empty() ? "/dev/shm/proctor" : chosen;
 }
 
+fs::path LeaseFilePath(const Environment& environment, const char* name) {
+  return LeaseFolderPath(environment) / kSubfolder / name;
+}
+
 absl::StatusOr<UniqueFd> OpenLeaseFolder(const Environment& environment) {
   const fs::path top = LeaseFolderPath(environment);
   RETURN_IF_ERROR(CheckShared(top, environment));

@@ -1,13 +1,12 @@
 #include "runner/device/nvidia.h"
 
-#include <dlfcn.h>
-
 #include <algorithm>
 #include <cstdlib>
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/escaping.h"
 #include "runner/base/status.h"
+#include "runner/device/driver_library.h"
 
 namespace proctor {
 namespace {
@@ -21,44 +20,9 @@ constexpr int kNvmlComputeProhibited = 2;
 constexpr int kNvmlComputeExclusive = 3;
 constexpr int kCudaCapabilityMajor = 75;
 constexpr int kCudaCapabilityMinor = 76;
-constexpr unsigned kNameSize = 256;
 
 struct NvmlMemory {
   unsigned long long total, free, used;
-};
-
-// Stays loaded: drivers start threads of their own.
-class DriverLibrary {
- public:
-  // The loader knows only the LD_LIBRARY_PATH that this process started with.
-  DriverLibrary(const char* name, const Environment& environment) {
-    const std::string folders = ValueOf(environment, "LD_LIBRARY_PATH");
-    for (const std::string_view folder : Split(folders, ':')) {
-      if (handle_ == nullptr && !folder.empty()) {
-        handle_ = dlopen(Cat(folder, "/", name).c_str(), RTLD_LAZY);
-      }
-    }
-    if (handle_ == nullptr) handle_ = dlopen(name, RTLD_LAZY);
-  }
-
-  explicit operator bool() const { return handle_ != nullptr; }
-
-  // -1 if the driver is too old to have the function.
-  template <typename... Arguments>
-  int Call(const char* function, Arguments... arguments) const {
-    void* address = dlsym(handle_, function);
-    return address ? reinterpret_cast<int (*)(Arguments...)>(address)(arguments...) : -1;
-  }
-
-  template <typename... Arguments>
-  std::string Text(const char* function, Arguments... arguments) const {
-    char text[kNameSize] = "";
-    Call(function, arguments..., +text, kNameSize - 1);
-    return text;
-  }
-
- private:
-  void* handle_ = nullptr;
 };
 
 std::string NvmlFault(int code) {
@@ -143,11 +107,11 @@ absl::StatusOr<NvidiaDevices> AskNvml(const Environment& environment) {
 
 Device DescribeCudaDevice(const DriverLibrary& cuda, int ordinal) {
   int handle = 0, major = 0, minor = 0;
-  char name[kNameSize] = "";
+  char name[kDriverNameSize] = "";
   char uuid[16] = "";
   size_t memory = 0;
   cuda.Call("cuDeviceGet", &handle, ordinal);
-  cuda.Call("cuDeviceGetName", +name, kNameSize - 1, handle);
+  cuda.Call("cuDeviceGetName", +name, kDriverNameSize - 1, handle);
   cuda.Call("cuDeviceGetAttribute", &major, kCudaCapabilityMajor, handle);
   cuda.Call("cuDeviceGetAttribute", &minor, kCudaCapabilityMinor, handle);
   cuda.Call("cuDeviceTotalMem_v2", &memory, handle);

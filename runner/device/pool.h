@@ -16,10 +16,12 @@ struct DeviceSettings {
   std::vector<Vendor> vendors;
   std::vector<std::string> listed_devices;
   int slots_per_device = 1;
+  bool skips_for_too_few_devices = false;
 };
 
 inline DeviceSettings DeviceSettingsOf(const Platform& platform) {
-  return {platform.vendors, platform.devices, platform.slots_per_device};
+  return {platform.vendors, platform.devices, platform.slots_per_device,
+          platform.skips_for_too_few_devices};
 }
 
 // The devices that steps may lease: the host's or the listed ones, inside the caller's mask.

@@ -23,7 +23,7 @@ bool IsSandboxesTmpfs(const Mount& mount) {
       ReadFile("/proc/1/comm").value_or("") != "linux-sandbox\n") {
     return false;
   }
-  const std::optional<ProcessFacts> first = InspectProcess(1);
+  const std::optional<ProcessState> first = InspectProcess(1);
   struct stat top;
   timespec uptime;
   if (!first || stat(mount.point.c_str(), &top) != 0 ||

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "runner/aggregate/aggregate.h"
+#include "runner/spec/chosen_cases.h"
 #include "runner/spec/step_spec.h"
 
 namespace proctor {
@@ -20,6 +22,8 @@ struct DirectRun {
   std::string filter;
   bool fail_fast = false;
   double timeout = 0;
+  bool failed = false;
+  std::optional<ChosenCases> cases;
 };
 
 // Runs it in the working directory, and writes the reports.

@@ -27,9 +27,12 @@ void DescribeRepeatOfCall(const DirectRun& call, std::span<const std::string> ar
   std::vector<std::string> words = {"proctor"};
   for (size_t i = 0; i < arguments.size() && arguments[i] != "--"; ++i) {
     const std::string& word = arguments[i];
-    // In the same folder, one case would take the place of the whole step's results.
-    if (word == "--out" || word.starts_with("--out=")) {
-      i += word == "--out";
+    if (word == "--failed") continue;
+    // In the same folder, one case would take the place of the whole step's results. And tries at a
+    // fix do not belong in CI's history.
+    if (const std::string name = word.substr(0, word.find('='));
+        name == "--out" || name == "--history") {
+      i += word == name;
       continue;
     }
     // The shell may have put a secret there, from a variable that it does not export.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -12,6 +13,8 @@
 
 namespace proctor {
 
+class WarmProcess;
+
 // A step's command with every variable expanded.
 struct Invocation {
   std::vector<std::string> launcher;
@@ -20,7 +23,17 @@ struct Invocation {
   Environment environment;
   std::string cwd;
   fs::path scratch;
+  // For a framework that times its cases, and adds those that the chosen ones need, by itself.
+  double case_timeout = 0;
+  int shard_index = 0;
+  int shard_count = 0;
+  std::function<bool(const CaseName&)> is_skipped;
   bool interactive = false;
+  int workers = 1;  // For a framework that runs several cases at once by itself.
+  // Those of `environment` in which one of the step's `workers` differs from the others.
+  Environment worker_variables;
+  std::shared_ptr<WarmProcess> warm_process;
+  bool needs_many_launches = false;  // So the first is to leave a warm process.
 
   Launch ToLaunch(const std::vector<std::string>& more_flags = {}) const {
     Launch launch{launcher, environment, cwd, {}, interactive};
@@ -46,6 +59,8 @@ class Adapter {
   virtual std::optional<ExitStatus> exit_status() const = 0;
   // Adds the stacks of the worker, or of all if it is negative, to their last output.
   virtual void DumpStacks(int /*worker*/) {}
+  // To a Question; no value stands for no.
+  virtual void Answer(int /*worker*/, std::optional<size_t> /*value*/) {}
   // Kills one of several workers that share the cases.
   virtual void Kill(int /*worker*/) {}
   // Kills what is left, and reports what it had already said, and its last output.

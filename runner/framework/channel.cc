@@ -3,6 +3,8 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
+#include <cstring>
+
 #include "runner/base/file.h"
 #include "runner/base/status.h"
 #include "runner/framework/python_names.h"
@@ -36,6 +38,7 @@ std::vector<CaseName> Message::Cases() const {
     if (cases.empty()) continue;
     if (key == "alias") cases.back().alias = value;
     if (key == "fingerprint") cases.back().fingerprint = value;
+    if (key == "group") cases.back().group = value;
     cases.back().has_dependencies |= key == "has_dependencies";
   }
   for (CaseName& name : cases) AddJunitNames(name);
@@ -79,6 +82,20 @@ std::optional<Message> Channel::Next() {
 void Channel::Answer(std::string_view text) {
   // A worker that died meanwhile is noticed by Receive.
   WriteAll(fd(), std::string(text) + kMessageEnd).IgnoreError();
+}
+
+void Channel::SendOrder(const Environment& variables, int descriptor) {
+  std::string text;
+  for (const auto& [name, value] : variables) text += Cat(name, "=", value) + kFieldEnd;
+  text.back() = kMessageEnd;
+  alignas(cmsghdr) char control[CMSG_SPACE(sizeof descriptor)] = {};
+  iovec bytes{text.data(), text.size()};
+  const msghdr message{
+      .msg_iov = &bytes, .msg_iovlen = 1, .msg_control = control, .msg_controllen = sizeof control};
+  cmsghdr* header = CMSG_FIRSTHDR(&message);
+  *header = {CMSG_LEN(sizeof descriptor), SOL_SOCKET, SCM_RIGHTS};
+  std::memcpy(CMSG_DATA(header), &descriptor, sizeof descriptor);
+  sendmsg(fd(), &message, MSG_NOSIGNAL);
 }
 
 void Channel::AnswerIndexes(const std::vector<size_t>& indexes) {

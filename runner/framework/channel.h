@@ -43,6 +43,7 @@ class Channel {
   // The next whole message, which lasts until Receive is called again.
   std::optional<Message> Next();
   void Answer(std::string_view text);
+  void SendOrder(const Environment& variables, int descriptor);
   void AnswerIndexes(const std::vector<size_t>& indexes);
 
   int fd() const { return socket_.get(); }

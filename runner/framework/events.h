@@ -17,6 +17,7 @@ struct CaseName {
   std::string name;
   std::string fingerprint;        // Of its parameters, and the same in each process.
   bool has_dependencies = false;  // It needs another case's result, or another needs its.
+  std::string group;  // Cases of one group run in one of the step's `workers`, in order.
 };
 
 // Types of a result's detail. The first two stand for cases that never ran.
@@ -26,9 +27,19 @@ inline constexpr char kSharedTearDownFailed[] = "tear-down";
 inline constexpr char kDependencyUnmet[] = "dependency";
 inline constexpr char kEndedTheSession[] = "exit";
 
+// A case's property: how many of its subtests skipped themselves, where others ran.
+inline constexpr char kSkippedSubtests[] = "proctor_skipped_subtests";
+
 using Property = Properties::value_type;
 
 enum class Phase { kSetUp, kCall, kTearDown };
+
+// What one of a step's `workers` may ask. It waits for Adapter::Answer.
+enum class Question {
+  kNextCase,  // The answer is its index, or none.
+  kTurn,      // Whether that case may begin.
+  kIsLast,    // Whether no other worker will run a case.
+};
 
 // What a framework's processes report during one launch. A worker is one of those processes; a
 // launcher's ranks each run every case, and xdist's workers share them out. A result needs
@@ -43,6 +54,11 @@ class Events {
   virtual void OnGroupResult(const CaseName& group, Case result) = 0;
   // The framework's settings or hooks left out a case, or a file or folder of them.
   virtual void OnAbsent(AbsentCase absent) = 0;
+  // Before OnCollected, which then returns nothing: the worker will ask for each case.
+  virtual void OnAsksForEachCase() = 0;
+  virtual void OnQuestion(int worker, Question question) = 0;
+  // Before OnFinish: the case's peak on the device, and what its process still holds there.
+  virtual void OnDeviceMemory(uint64_t peak, uint64_t held) = 0;
   // Returns the indexes of the cases to run, which the later events use.
   virtual std::vector<size_t> OnCollected(int worker, const std::vector<CaseName>& cases,
                                           bool shares_cases, int max_failures) = 0;
@@ -51,6 +67,8 @@ class Events {
   // Returns whether the case may begin. A worker that can wait is otherwise left waiting.
   virtual bool OnStart(int worker, size_t index) = 0;
   virtual void OnPhase(int worker, Phase phase) = 0;
+  // The running case has failed, though it has not ended.
+  virtual void OnFailure(int worker) = 0;
   // The framework itself tries the case again.
   virtual void OnFailedAttempt(int worker, Case result) = 0;
   // Returns whether to go on. `device_fault` is what broke the device, if anything has.

@@ -8,7 +8,6 @@
 #include "runner/framework/gtest_launch.h"
 #include "runner/framework/gtest_own_report.h"
 #include "runner/junit/reader.h"
-#include "runner/process/descendants.h"
 #include "runner/process/inspect.h"
 #include "runner/process/memory_file.h"
 
@@ -88,7 +87,7 @@ class GtestAdapter : public Adapter {
   }
 
   void DumpStacks(int) override {
-    std::vector<pid_t> processes = ListDescendants();
+    std::vector<pid_t> processes = supervisor_.ListProcesses();
     if (processes.size() > 4) processes.erase(processes.begin(), processes.end() - 4);
     const std::string stacks = NativeStacks(processes);
     notes_.Append(stacks);
@@ -154,13 +153,16 @@ class GtestAdapter : public Adapter {
   absl::Status StartCases() {
     const std::vector<size_t> plan = events_->OnCollected(0, cases_->names(), false, fails_fast_);
     if (plan.empty()) {
-      own_status_ = ExitStatus();
       events_->OnDone(0);
+      // With no case, its main and its environments may still check something.
+      if (cases_->names().empty() && !must_filter_) return Start(invocation_.ToLaunch({}));
+      own_status_ = ExitStatus();
       return absl::OkStatus();
     }
     const bool runs_all = plan.size() == cases_->names().size() && !must_filter_;
     filter_ = runs_all ? "" : "--gtest_filter=" + cases_->FilterFor(plan);
     launch_.emplace(*cases_, plan, *events_);
+    supervisor_.set_quiet(false);
     return StartProcess();
   }
 

@@ -35,6 +35,7 @@ void GtestLaunch::Follow(int connection, const GtestEvent& event) {
     std::vector<GtestEvent>& remarks = rank.running ? rank.running->remarks : rank.remarks;
     if (remarks.size() < kMostRemarks && !event.message.starts_with("Succeeded"))
       remarks.push_back(event);
+    if (rank.running && !remarks.empty()) events_.OnFailure(rank.worker);
   } else if (event.kind == kProgramStart && rank.worker < 0) {
     rank.worker = rank_count_++;
     if (rank.worker > 0) events_.OnCollected(rank.worker, cases_.names(), false, 0);

@@ -10,6 +10,7 @@
 #include "runner/base/status.h"
 #include "runner/framework/adapter.h"
 #include "runner/framework/channel.h"
+#include "runner/framework/warm_process.h"
 #include "runner/junit/writer.h"
 #include "runner/masking/mask_results.h"
 #include "runner/process/inspect.h"
@@ -19,15 +20,18 @@ namespace {
 
 Case ResultIn(const Message& message) {
   const std::string outcome = message["outcome"];
-  return {.seconds = message.Number("seconds"),
-          .outcome = outcome == "passed"    ? Outcome::kPassed
-                     : outcome == "skipped" ? Outcome::kSkipped
-                     : outcome == "failed"  ? Outcome::kFailed
-                                            : Outcome::kError,
-          .detail = {message["type"], message["message"], message["text"]},
-          .output = message["out"],
-          .error_output = message["err"],
-          .exception = message["exception"]};
+  Case result{.seconds = message.Number("seconds"),
+              .outcome = outcome == "passed"    ? Outcome::kPassed
+                         : outcome == "skipped" ? Outcome::kSkipped
+                         : outcome == "failed"  ? Outcome::kFailed
+                                                : Outcome::kError,
+              .detail = {message["type"], message["message"], message["text"]},
+              .output = message["out"],
+              .error_output = message["err"],
+              .exception = message["exception"]};
+  if (std::string count = message["skipped_subtests"]; !count.empty())
+    result.properties.emplace_back(kSkippedSubtests, std::move(count));
+  return result;
 }
 
 // Reads the head and the tail alone, without moving the offset that the worker shares.
@@ -72,19 +76,11 @@ class PythonAdapter : public Adapter {
     events_ = &events;
     ending_ = false;
     output_.Clear();
-    worker_status_.reset();
-    std::erase_if(peers_, [](const auto& peer) {
-      return peer.second.role != "parent" || peer.second.closed;
-    });
-    if (Peer* parent = Parent()) {
-      parent->channel.Answer("yes");
-      return absl::OkStatus();
-    }
-    const Launch launch = invocation_.ToLaunch();
+    peers_.clear();
+    has_collected_ = false;
+    const absl::Status started = Start();
     invocation_.environment["PROCTOR_RESTARTED"] = "1";
-    process_ = 0;
-    ASSIGN_OR_RETURN(process_, supervisor_.Start(launch));
-    return absl::OkStatus();
+    return started;
   }
 
   std::vector<int> fds() const override {
@@ -101,13 +97,18 @@ class PythonAdapter : public Adapter {
     unfiled_output_ = output;
     ReadMessages();
     output_.Append(std::exchange(unfiled_output_, ""));
+    if (warm_) {
+      if (const std::string warning = warm_->TakeWarning(); !warning.empty())
+        events_->OnWarning(warning);
+    }
+    if (is_forked_ && !has_collected_ && exit_status()) StartAfresh();
     // Being woken for each event would cost the worker more than sending it does.
-    if (std::exchange(nobody_waits_, false) && output.size() <= 4096)
+    if (std::exchange(nobody_waits_, false) && output.size() <= 4096 && !has_peers_)
       absl::SleepFor(absl::Milliseconds(2));
   }
 
   std::optional<ExitStatus> exit_status() const override {
-    return worker_status_ ? worker_status_ : supervisor_.ExitOf(process_);
+    return is_forked_ ? warm_->ExitOf(process_) : supervisor_.ExitOf(process_);
   }
 
   void DumpStacks(int worker) override {
@@ -126,6 +127,10 @@ class PythonAdapter : public Adapter {
     }
   }
 
+  void Answer(int worker, std::optional<size_t> value) override {
+    peers_.at(worker).channel.Answer(value ? Cat(*value) : "");
+  }
+
   void Kill(int worker) override {
     const auto peer = peers_.find(worker);
     if (peer != peers_.end() && !peer->second.closed) kill(peer->second.channel.peer(), SIGKILL);
@@ -133,18 +138,11 @@ class PythonAdapter : public Adapter {
 
   void End() override {
     ending_ = true;
-    const Peer* parent = Parent();
-    supervisor_.KillProcesses(parent != nullptr ? parent->channel.peer() : 0);
+    if (warm_) warm_->Read();
+    supervisor_.KillProcesses(warm_ ? warm_->pid() : 0);
+    // What it had done when it broke would be done again by each worker.
+    if (warm_ && !has_collected_) warm_->Discard();
     ReadMessages();
-    const absl::Time give_up = absl::Now() + absl::Seconds(5);
-    while (Parent() != nullptr && !worker_status_ && absl::Now() < give_up) {
-      supervisor_.Wait(fds(), give_up);
-      Read();
-    }
-    if (Parent() != nullptr && !worker_status_) {
-      supervisor_.KillProcesses();
-      Parent()->closed = true;
-    }
     DrainOutput();
     const std::string output = WithoutFrameworkFrames(output_.str());
     events_->OnLastOutput(-1, output);
@@ -186,12 +184,38 @@ class PythonAdapter : public Adapter {
     bool IsWorker() const { return role == "worker" || role == "sharing"; }
   };
 
-  // The process that has preloaded modules and forks workers.
-  Peer* Parent() {
-    for (auto& [id, peer] : peers_) {
-      if (peer.role == "parent" && !peer.closed) return &peer;
+  absl::Status Start() {
+    Environment variables = invocation_.worker_variables;
+    variables["PROCTOR_CHANNEL"] = listener_.name();
+    variables["PROCTOR_RESTARTED"] = "1";
+    const std::optional<pid_t> forked =
+        warm_ ? warm_->Fork(variables, supervisor_.output_fd()) : std::nullopt;
+    is_forked_ = forked.has_value();
+    process_ = forked.value_or(0);
+    if (forked) {
+      supervisor_.Adopt(*forked);
+      return absl::OkStatus();
     }
-    return nullptr;
+    Launch launch = invocation_.ToLaunch();
+    // A step that needs one launch pays for no warm process.
+    if (warm_ &&
+        (invocation_.needs_many_launches || launch.environment.contains("PROCTOR_RESTARTED")))
+      warm_->Request(launch.environment);
+    ASSIGN_OR_RETURN(process_, supervisor_.Start(std::move(launch)));
+    return absl::OkStatus();
+  }
+
+  // The fork may be why it ended.
+  void StartAfresh() {
+    warm_->Discard();
+    peers_.clear();
+    if (const absl::Status started = Start(); !started.ok()) events_->OnRefusal(MessageOf(started));
+  }
+
+  // Until now, each worker has printed what the first did.
+  void EndQuiet() {
+    if (supervisor_.is_quiet()) DrainOutput();
+    supervisor_.set_quiet(false);
   }
 
   void DrainOutput() {
@@ -210,7 +234,8 @@ class PythonAdapter : public Adapter {
       if (peer.closed) continue;
       peer.closed = !peer.channel.Receive();
       while (const std::optional<Message> message = peer.channel.Next()) Handle(id, peer, *message);
-      if (peer.closed && peer.IsWorker() && !peer.done && !ending_) {
+      if (peer.closed && peer.IsWorker() && !peer.done && !ending_ &&
+          (has_collected_ || !is_forked_)) {
         events_->OnLost(id, StatusOfDyingProcess(peer.channel.peer()));
       }
     }
@@ -227,6 +252,15 @@ class PythonAdapter : public Adapter {
       // Another worker's last words may be there.
       if (peer.in_step || peer.role != "sharing") output_.Clear();
       if (events_->OnStart(id, index) && kind == "start?") peer.channel.Answer("");
+    } else if (kind == "next?" || kind == "turn?" || kind == "last?") {
+      using enum Question;
+      EndQuiet();
+      events_->OnQuestion(id, kind == "next?" ? kNextCase : kind == "turn?" ? kTurn : kIsLast);
+    } else if (kind == "failure") {
+      events_->OnFailure(id);
+    } else if (kind == "memory") {
+      events_->OnDeviceMemory(static_cast<uint64_t>(message.Number("peak")),
+                              static_cast<uint64_t>(message.Number("held")));
     } else if (kind == "phase") {
       events_->OnPhase(id, message["phase"] == "call" ? Phase::kCall : Phase::kTearDown);
     } else if (kind.starts_with("finish")) {
@@ -254,6 +288,8 @@ class PythonAdapter : public Adapter {
       events_->OnAbsent(
           {kind == "ignored" ? kIgnored : kDeselected, message["id"], message["alias"]});
     } else if (kind == "collected") {
+      has_collected_ = true;
+      message.Has("asks_for_each") ? events_->OnAsksForEachCase() : EndQuiet();
       peer.channel.AnswerIndexes(
           events_->OnCollected(id, message.Cases(), peer.role == "sharing",
                                static_cast<int>(message.Number("max_failures"))));
@@ -262,11 +298,6 @@ class PythonAdapter : public Adapter {
       events_->OnDone(id);
     } else if (kind == "hello") {
       peer.role = message["role"];
-    } else if (kind == "exited") {
-      worker_status_ = ExitStatus(static_cast<int>(message.Number("status")));
-    } else if (kind == "cold") {
-      invocation_.environment.erase("PROCTOR_PRELOAD");
-      events_->OnWarning(message["why"]);
     }
   }
 
@@ -297,7 +328,10 @@ class PythonAdapter : public Adapter {
   int next_id_ = 0;
   BoundedText output_;
   std::string unfiled_output_;
-  std::optional<ExitStatus> worker_status_;
+  WarmProcess* warm_ = invocation_.warm_process.get();
+  bool has_peers_ = !invocation_.worker_variables.empty();
+  bool is_forked_ = false;
+  bool has_collected_ = false;
   bool ending_ = false;
   bool nobody_waits_ = false;
 };

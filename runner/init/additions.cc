@@ -35,6 +35,12 @@ void Additions::AddToBuildFile(const std::string& folder, const std::string& par
   Add(project_.BuildFile(folder), paragraph);
 }
 
+void Additions::AddLoad(const std::string& folder, const std::string& line) {
+  packages_.insert(folder);
+  std::string& text = texts_[project_.BuildFile(folder)];
+  text.insert(0, text.empty() || text.starts_with("load(") ? line : line + "\n");
+}
+
 std::string Additions::PackageOf(const std::string& folder) const {
   return NearestOf(packages_, folder).value_or("");
 }
@@ -53,6 +59,10 @@ void Additions::Print(std::ostream& out) const {
     out << (project_.files.contains(path) ? "Would add to " : "Would create ") << path << ":\n\n"
         << text << '\n';
   }
+  for (const auto& [path, text] : extended_) {
+    out << (project_.files.contains(path) ? "Would extend " : "Would create ") << path << ":\n\n"
+        << text << '\n';
+  }
 }
 
 absl::Status Additions::Write(std::ostream& out) const {
@@ -67,6 +77,14 @@ absl::Status Additions::Write(std::ostream& out) const {
       }
     }
     bytes[path] = Continuation(old, text);
+  }
+  for (const auto& [path, text] : extended_) {
+    std::error_code ignored;
+    const fs::path file = fs::weakly_canonical(project_.root / path, ignored);
+    const fs::file_status old = fs::status(file, ignored);
+    RETURN_IF_ERROR(WriteFile(file, text));
+    if (fs::exists(old)) fs::permissions(file, old.permissions(), ignored);
+    out << (project_.files.contains(path) ? "Added to " : "Created ") << path << '\n';
   }
   for (const auto& [path, text] : bytes) {
     RETURN_IF_ERROR(AppendToFile(project_.root / path, text));

@@ -103,8 +103,10 @@ class StepPlanner {
   }
 
   std::string LoadLine(const std::vector<std::string>& tests) const {
-    return Cat("load(\"@rules_proctor//rules:defs.bzl\"",
-               Has(tests, TestKind::kPytest) ? ", \"pytest_tests\"" : "",
+    const bool has_pytest = Has(tests, TestKind::kPytest);
+    const bool has_one_step = has_pytest && !found_.slow_import.empty();
+    return Cat("load(\"@rules_proctor//rules:defs.bzl\"", has_one_step ? ", \"pytest_test\"" : "",
+               has_pytest && !(has_one_step && found_.empty.empty()) ? ", \"pytest_tests\"" : "",
                Has(tests, TestKind::kUnittest) ? ", \"unittest_tests\"" : "", ")\n");
   }
 
@@ -241,11 +243,18 @@ class StepPlanner {
     }
     const auto rule = [&](TestKind kind, const char* name, const std::string& srcs,
                           const char* more = "") {
-      return Cat("# One step for each file.\n", kind == TestKind::kPytest ? "pytest" : "unittest",
-                 "_tests(\n    name = \"", name, "\",\n    srcs = ", srcs, ",\n", more,
+      const bool is_one_step = kind == TestKind::kPytest && !found_.slow_import.empty() && !*more;
+      if (is_one_step) more = "    timeout = \"eternal\",\n";
+      return Cat(is_one_step ? Cat("# One step, whose workers import ", found_.slow_import,
+                                   " once. `pytest_tests` would make one for each file.\n")
+                             : "# One step for each file.\n",
+                 kind == TestKind::kPytest ? "pytest" : "unittest",
+                 is_one_step ? "_test" : "_tests", "(\n    name = \"", name,
+                 "\",\n    srcs = ", srcs, ",\n", more,
                  data.empty() ? "" : Cat("    data = ", StarlarkList(data, 4), ",\n"),
                  imports.empty() ? "" : Cat("    imports = ", StarlarkList(imports, 4), ",\n"),
-                 kind == TestKind::kPytest ? "" : "    pytest_when_needed = True,\n", ")\n");
+                 kind == TestKind::kPytest ? "" : "    pytest_when_needed = True,\n",
+                 "    workers = \"auto\",\n)\n");
     };
     const TestKind kind = Has(tests, TestKind::kPytest) ? TestKind::kPytest : TestKind::kUnittest;
     PathSet listed;

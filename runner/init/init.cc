@@ -4,6 +4,7 @@
 #include "runner/base/shell_words.h"
 #include "runner/base/status.h"
 #include "runner/init/build_files.h"
+#include "runner/init/ctest_steps.h"
 #include "runner/init/workspace_files.h"
 
 namespace proctor {
@@ -31,10 +32,11 @@ absl::Status InitProject(const InitOptions& options, std::ostream& out) {
   const std::string folder = PathFrom(project.root.native(), given.native());
   ASSIGN_OR_RETURN(const PytestSettings settings, ReadPytestSettings(project, folder));
   const TestFiles found = FindTestFiles(project, folder, settings);
-  if (found.tests.empty()) {
+  const std::vector<std::string> builds = FindCtestBuilds(project, folder);
+  if (found.tests.empty() && builds.empty()) {
     NameWhatIsLeftOut(project, folder, found, out);
     return Error("there is no test file named like ", absl::StrJoin(settings.python_files, " or "),
-                 " in ", given.string(),
+                 " and no CMake build with tests in ", given.string(),
                  "; name the folder of your tests, outside hidden and ignored folders");
   }
 
@@ -42,8 +44,10 @@ absl::Status InitProject(const InitOptions& options, std::ostream& out) {
   RETURN_IF_ERROR(AddRepository(project, options.release, additions));
   ASSIGN_OR_RETURN(const std::string platform, AddPlatform(project, options.platform, additions));
   const auto not_written = AddSteps(project, folder, settings, found, additions);
-  out << "Found " << Count(found.tests.size(), "test file") << ". The workspace is "
-      << project.root.string() << '\n';
+  AddCtestSteps(project, builds, additions);
+  out << "Found " << Count(found.tests.size(), "test file")
+      << (builds.empty() ? "" : " and " + Count(builds.size(), "CTest build"))
+      << ". The workspace is " << project.root.string() << '\n';
   NameWhatIsLeftOut(project, folder, found, out);
   if (options.dry_run) {
     additions.Print(out);

@@ -16,7 +16,7 @@ struct InitOptions {
   fs::path release;
 };
 
-// Makes the Python tests of a folder steps of a Bazel workspace, which it starts if there is none.
+// Makes a folder's Python tests and CTest builds steps of a workspace, which it starts if need be.
 // It creates files and adds lines at the end of some, and changes no line that is there.
 absl::Status InitProject(const InitOptions& options, std::ostream& out);
 

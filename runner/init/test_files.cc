@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "runner/base/text.h"
 #include "runner/spec/python_source.h"
 
 namespace proctor {
@@ -37,6 +38,15 @@ bool IsUnderPytest(const Project& project, const std::string& path) {
   });
 }
 
+std::string SlowImportOf(const PythonSource& source) {
+  constexpr std::string_view kSlow[] = {"jax", "paddle", "tensorflow", "torch", "transformers"};
+  for (const std::string& name : source.imports) {
+    const std::string_view package = Split(name, '.').front();
+    if (std::ranges::count(kSlow, package) > 0) return std::string(package);
+  }
+  return "";
+}
+
 }  // namespace
 
 bool IsNamedLikeATest(const std::string& path, const PytestSettings& settings) {
@@ -56,6 +66,7 @@ TestFiles FindTestFiles(const Project& project, const std::string& folder,
     if (!IsSearched(path, folder, settings)) continue;
     const absl::StatusOr<std::string> text = project.Read(path);
     const PythonSource source = ScanPython(text.value_or(""));
+    if (found.slow_import.empty()) found.slow_import = SlowImportOf(source);
     if (!pytest_finds_it) {
       if (source.is_plain_unittest && source.defines_a_case && !IsUnderPytest(project, path)) {
         found.tests[path] = TestKind::kUnittest;

@@ -16,6 +16,8 @@ struct TestFiles {
   std::map<std::string, TestKind> tests;
   // Named like tests, and with no case in them: a plain step of one would be red.
   std::set<std::string> empty;
+  // A library that they import, if one takes seconds to.
+  std::string slow_import;
 };
 
 bool IsNamedLikeATest(const std::string& path, const PytestSettings& settings);

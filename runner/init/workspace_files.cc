@@ -103,14 +103,7 @@ absl::Status AddRepository(const Project& project, const fs::path& release, Addi
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::string> AddPlatform(const Project& project, std::string name,
-                                        Additions& additions) {
-  name = Lower(Trim(name));
-  if (!name.empty() &&
-      (!RE2::FullMatch(name, "[a-z0-9][a-z0-9_.-]*") || name == "none" || name == "vendors")) {
-    return Error("a platform cannot be named \"", name,
-                 "\"; use letters, digits, _ and -, as in metax");
-  }
+std::string AddPlatformsFolder(const Project& project, Additions& additions) {
   const std::optional<std::string> named = NamedPlatformsFolder(project);
   const std::string folder = named ? *named : ChoosePlatformsFolder(project, additions);
   if (!named) {
@@ -120,6 +113,24 @@ absl::StatusOr<std::string> AddPlatform(const Project& project, std::string name
       additions.AddToBuildFile(folder, kPlatformsTarget);
     }
   }
+  return folder;
+}
+
+std::string PlatformTitleLine(const std::string& name) {
+  const absl::StatusOr<Platform> shipped = LoadPlatform(name, {});
+  return Cat("title: ", shipped.ok() ? shipped->title : StarlarkString(name), "\n");
+}
+
+absl::StatusOr<std::string> AddPlatform(const Project& project, std::string name,
+                                        Additions& additions) {
+  name = Lower(Trim(name));
+  if (!name.empty() &&
+      (!RE2::FullMatch(name, "[a-z0-9][a-z0-9_.-]*") || name == "none" || name == "vendors")) {
+    return Error("a platform cannot be named \"", name,
+                 "\"; use letters, digits, _ and -, as in metax");
+  }
+  const std::optional<std::string> named = NamedPlatformsFolder(project);
+  const std::string folder = AddPlatformsFolder(project, additions);
   const std::vector<std::string> present = PlatformsIn(project, folder);
   if (name.empty() && (named || !present.empty())) return present.empty() ? "" : present.front();
   if (name.empty()) name = "cpu";
@@ -128,10 +139,7 @@ absl::StatusOr<std::string> AddPlatform(const Project& project, std::string name
     return Error(".bazelrc names platform files that are in no package of this workspace; add ",
                  name, ".yaml to them yourself");
   }
-  const absl::StatusOr<Platform> shipped = LoadPlatform(name, {});
-  additions.Add(
-      JoinPath(folder, name + ".yaml"),
-      Cat("title: ", shipped.ok() ? shipped->title : StarlarkString(name), "\n", kPlatformHints));
+  additions.Add(JoinPath(folder, name + ".yaml"), PlatformTitleLine(name) + kPlatformHints);
   return name;
 }
 

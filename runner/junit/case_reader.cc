@@ -84,6 +84,7 @@ Attempt ReadAttempt(XmlScanner& xml) {
     xml.Leave(Lower(xml.name()).starts_with("system-") ? &attempt.output : &attempt.detail.text);
   }
   if (!Trim(loose_text).empty()) attempt.detail.text += loose_text;
+  TakeAttemptFacts(attempt);
   return attempt;
 }
 

@@ -5,6 +5,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_replace.h"
 #include "runner/base/text.h"
+#include "runner/junit/case_positions.h"
 #include "runner/junit/times.h"
 #include "runner/junit/totals.h"
 
@@ -20,6 +21,7 @@ constexpr std::pair<std::string_view, std::string StepFacts::*> kTextFacts[] = {
     {"framework", &StepFacts::framework},
     {"device_model", &StepFacts::device_model},
     {"arch", &StepFacts::arch},
+    {"hash_seed", &StepFacts::hash_seed},
     {"repeat", &StepFacts::repeat},
     {"repeat_filter", &StepFacts::repeat_filter},
     {"repeat_tail", &StepFacts::repeat_tail},
@@ -27,7 +29,7 @@ constexpr std::pair<std::string_view, std::string StepFacts::*> kTextFacts[] = {
 
 constexpr std::pair<std::string_view, std::string RunFacts::*> kRunFacts[] = {
     {"run_id", &RunFacts::id},  {"commit", &RunFacts::commit}, {"run_date", &RunFacts::date},
-    {"ci_job", &RunFacts::job}, {"call", &RunFacts::call},
+    {"ci_job", &RunFacts::job}, {"call", &RunFacts::call},     {"edits", &RunFacts::edits},
 };
 
 // By AbsentCase::Why. An `alias` belongs to the one before it.
@@ -42,6 +44,7 @@ constexpr std::pair<std::string_view, std::string SkipRecord::*> kSkipFields[] =
 constexpr std::string_view kTrialField = "trial: ";
 
 constexpr std::string_view kPropertyField = "[property] ";
+constexpr std::string_view kCarriedField = "[carried over] From ";
 constexpr std::string_view kPassesAloneLine =
     "[passes alone] It failed after other cases, and passed in a new process.\n";
 
@@ -106,6 +109,7 @@ Properties FactsAsProperties(const Suite& suite, std::string_view class_suffix) 
     if (!absent.alias.empty()) properties.emplace_back("alias", absent.alias);
   }
   for (const std::string& warning : facts.warnings) properties.emplace_back("warning", warning);
+  AddPositionProperties(suite, properties);
   for (const auto& [name, member] : kRunFacts) {
     if (!(suite.run.*member).empty()) properties.emplace_back(name, suite.run.*member);
   }
@@ -121,6 +125,7 @@ WriterFacts TakeFacts(Suite& suite) {
   if (writer.ours) {
     for (auto fact = properties.begin(); fact != mark; ++fact) {
       if (fact->first == "class_suffix") writer.class_suffix = fact->second;
+      if (IsPositionProperty(fact->first)) writer.positions.push_back(*fact);
       SetFact(suite.step, fact->first, fact->second);
       for (const auto& [name, member] : kRunFacts) {
         if (fact->first == name) suite.run.*member = fact->second;
@@ -188,6 +193,18 @@ void TakeCaseFacts(Case& result) {
   result.passes_alone = passes_alone;
   std::ranges::move(properties, std::back_inserter(result.properties));
   result.output.erase(0, result.output.size() - text.size() + 1);
+}
+
+std::string AttemptFactsAsText(const Attempt& attempt) {
+  return attempt.carried_from.empty() ? "" : AsField(kCarriedField, attempt.carried_from) + "\n";
+}
+
+void TakeAttemptFacts(Attempt& attempt) {
+  std::string_view text = attempt.output;
+  std::optional<std::string> run = TakeField(text, kCarriedField);
+  if (!run || !text.starts_with('\n')) return;
+  attempt.carried_from = *std::move(run);
+  attempt.output.erase(0, attempt.output.size() - text.size() + 1);
 }
 
 }  // namespace proctor

@@ -16,6 +16,7 @@ Properties FactsAsProperties(const Suite& suite, std::string_view class_suffix);
 struct WriterFacts {
   bool ours = false;
   std::string class_suffix;
+  Properties positions;  // See case_positions.h.
 };
 
 // Moves facts from `suite.properties` to `suite.step` and `suite.run`. Another tool's suite can
@@ -34,5 +35,9 @@ std::string CaseFactsAsText(const Case& result);
 
 // Moves such lines, if there are any, out of the case's output.
 void TakeCaseFacts(Case& result);
+
+// The same for an attempt's `carried_from`.
+std::string AttemptFactsAsText(const Attempt& attempt);
+void TakeAttemptFacts(Attempt& attempt);
 
 }  // namespace proctor

@@ -58,11 +58,16 @@ class RandomResults {
                         Text(),
                         Below(2) == 0,
                         {{static_cast<AbsentCase::Why>(Below(3)), Text(), Text()}, {}}},
-               .run = {Text(), Text(), Text(), Text(), Text()},
+               .run = {Text(), Text(), Text(), Text(), Text(), Text()},
                .properties = {{"label", Text()}, {"platform", Text()}, {Text(), Text()}},
                .output = Text(),
                .error_output = Text()};
       for (int i = Below(6); i > 0; --i) suite.cases.push_back(OneCase(i));
+      suite.step.hash_seed = Text();
+      for (int i = Below(3); i > 0; --i) suite.step.processes.push_back(Process(suite));
+      for (Case& result : suite.cases) {
+        if (!suite.step.label.empty() && Below(2) == 0) result.carried_from = Cat("run ", Below(2));
+      }
     }
     return suites;
   }
@@ -83,6 +88,13 @@ class RandomResults {
     return text;
   }
 
+  ProcessFacts Process(const Suite& suite) {
+    ProcessFacts process{Below(9), Below(99) / 8.0, 0.5, Below(99) / 8.0, 7, Below(99) / 8.0};
+    for (size_t i = 0; i < suite.cases.size(); ++i)
+      process.cases.push_back(Below(2) == 0 ? i : Below(static_cast<int>(suite.cases.size())));
+    return process;
+  }
+
   Case OneCase(int number) {
     Case result{.id = Text(),
                 .classname = Cat("class", Below(2)),
@@ -99,7 +111,7 @@ class RandomResults {
     }
     for (int i = Below(3); i > 0; --i) {
       result.earlier_attempts.push_back(
-          {static_cast<Outcome>(1 + Below(2)), {Text(), Text(), Text()}, Text()});
+          {static_cast<Outcome>(1 + Below(2)), {Text(), Text(), Text()}, Text(), Text()});
     }
     for (int i = Below(3); i > 0; --i) result.properties.emplace_back(Text(), Text());
     result.passes_alone = result.flaky() && Below(2) == 0;
@@ -116,6 +128,28 @@ TEST(RoundTrip, KeepsEveryField) {
     const std::string xml = WriteJunit(suites);
     ASSERT_TRUE(ParseJunit(xml, "r.xml") == suites) << "seed " << seed << "\n" << xml;
   }
+}
+
+TEST(RoundTrip, KeepsTheOrderOfManyScatteredCases) {
+  Suite suite{.name = "s", .step = {.label = "s", .processes = {{}, {}}}};
+  for (uint32_t i = 0; i < 100'000; ++i) {
+    suite.cases.push_back({.classname = "c", .name = Cat(i), .carried_from = i == 7 ? "" : "run"});
+    suite.step.processes[0].cases.push_back(99'999 - i);
+    suite.step.processes[1].cases.push_back(i);
+  }
+  const std::string xml = WriteJunit({&suite, 1});
+  EXPECT_TRUE(Contains(xml, R"("0-99999")") && Contains(xml, R"("0-6,8-99999")"));
+  EXPECT_TRUE(ParseJunit(xml, "r.xml").at(0) == suite);
+}
+
+TEST(Reader, IgnoresPositionsOfNoCase) {
+  const std::vector<Suite> suites = ParseJunit(
+      R"(<testsuite><properties><property name="cases" value="0"/>
+         <property name="process" value="worker=x"/>
+         <property name="cases" value="7,x,,-1,0-4000000000"/>
+         <property name="proctor_format" value="1"/></properties><testcase name="a"/></testsuite>)",
+      "r.xml");
+  EXPECT_EQ(suites.at(0).step.processes.at(0).cases, std::vector<uint32_t>{0});
 }
 
 TEST(RoundTrip, AnyBytesBecomeValidAndThenStayTheSame) {

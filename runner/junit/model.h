@@ -45,6 +45,7 @@ struct Attempt {
   Outcome outcome = Outcome::kFailed;
   Detail detail;
   std::string output;
+  std::string carried_from;  // The run that made it, if that is an earlier one.
   bool operator==(const Attempt&) const = default;
 };
 
@@ -79,6 +80,8 @@ struct Case {
   bool passes_alone = false;
   // What it raised, as `Type: message`, even if that was expected. No report has it.
   std::string exception;
+  // The run that gave this result, if a later one kept it and did not run the case again.
+  std::string carried_from;
 
   bool flaky() const { return outcome == Outcome::kPassed && !earlier_attempts.empty(); }
   bool operator==(const Case&) const = default;
@@ -95,6 +98,18 @@ struct AbsentCase {
   std::string id;
   std::string alias;  // The framework's own id, where that differs.
   bool operator==(const AbsentCase&) const = default;
+};
+
+// One process that ran cases of a step. Times are in seconds since `Suite::started`.
+struct ProcessFacts {
+  int worker = 0;
+  double started = 0;
+  double imported = 0;  // When it began to collect.
+  double collected = 0;
+  double ended = 0;
+  double busy_seconds = 0;      // In cases.
+  std::vector<uint32_t> cases;  // Positions in `Suite::cases`, in the order in which it ran them.
+  bool operator==(const ProcessFacts&) const = default;
 };
 
 // What the step runner knows of a suite. Written as properties; empty values are left out.
@@ -120,6 +135,8 @@ struct StepFacts {
   // Under --only-skipped no skip could touch it, so it did not start. It is `partial` too.
   bool had_no_skips = false;
   std::vector<AbsentCase> absent;
+  std::vector<ProcessFacts> processes;
+  std::string hash_seed;  // Its PYTHONHASHSEED.
   bool operator==(const StepFacts&) const = default;
 };
 
@@ -130,6 +147,8 @@ struct RunFacts {
   std::string date;  // When it started, as in 2026-01-31T12:00:00Z.
   std::string job;   // Stands for the CI job.
   std::string call;  // Stands for a call of `proctor run`. A later one with the same replaces it.
+  // Stands for the changes that were not committed when it started. Empty if there were none.
+  std::string edits;
   bool operator==(const RunFacts&) const = default;
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "runner/base/status.h"
+#include "runner/junit/case_positions.h"
 #include "runner/junit/case_reader.h"
 #include "runner/junit/characters.h"
 #include "runner/junit/encoding.h"
@@ -64,6 +65,7 @@ void ClearForReuse(Case& result) {
   result.earlier_attempts.clear();
   result.properties.clear();
   result.passes_alone = false;
+  result.carried_from.clear();
   result.id.clear();
   result.classname.clear();
   result.name.clear();
@@ -205,6 +207,7 @@ class DocumentReader {
         result.classname.resize(result.classname.size() - suffix.size());
       }
     }
+    ApplyPositionProperties(open.writer.positions, suite);
     // A parent's time includes its children's.
     if (open.has_children || (suite.seconds == 0 && !open.writer.ours)) {
       suite.seconds = case_seconds;

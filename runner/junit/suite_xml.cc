@@ -166,7 +166,7 @@ void SuiteXml::WriteAttempt(const Attempt& attempt, bool flaky) {
   out_.AppendMarkup("><stackTrace>");
   WriteDetailText(attempt.detail.text);
   out_.AppendMarkup("</stackTrace>");
-  WriteOutput("system-out", attempt.output);
+  WriteOutput("system-out", attempt.output, AttemptFactsAsText(attempt));
   out_.AppendMarkup(Cat("</", element, ">"));
 }
 

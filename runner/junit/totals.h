@@ -31,10 +31,12 @@ struct Totals {
   size_t tests = 0;
   size_t flaky = 0;
   size_t passing_alone = 0;  // Among the flaky ones.
+  size_t carried = 0;        // Of any outcome.
 
   void Add(const Case& result) {
     ++by_outcome[static_cast<size_t>(result.outcome)];
     ++tests;
+    carried += !result.carried_from.empty();
     if (!result.flaky()) return;
     ++flaky;
     passing_alone += result.passes_alone;
@@ -44,6 +46,7 @@ struct Totals {
     tests += other.tests;
     flaky += other.flaky;
     passing_alone += other.passing_alone;
+    carried += other.carried;
   }
 
   size_t operator[](Outcome outcome) const { return by_outcome[static_cast<size_t>(outcome)]; }

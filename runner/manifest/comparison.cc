@@ -1,7 +1,6 @@
 #include "runner/manifest/comparison.h"
 
 #include <algorithm>
-#include <optional>
 
 #include "runner/base/text.h"
 
@@ -10,10 +9,10 @@ namespace {
 
 using ConfigList = std::vector<const KernelConfig*>;
 
-// Sorted. Nothing if the manifest does not list the kernel.
-std::optional<ConfigList> ConfigsOf(ManifestView view, std::string_view kernel) {
+// Sorted.
+ConfigList ConfigsOf(ManifestView view, std::string_view kernel) {
   const auto found = view.manifest.kernels.find(kernel);
-  if (found == view.manifest.kernels.end()) return std::nullopt;
+  if (found == view.manifest.kernels.end()) return {};
   ConfigList configs;
   configs.reserve(found->second.size());
   for (const uint32_t index : found->second) {
@@ -43,7 +42,7 @@ KernelSurplus Surplus(const ConfigList& side, const ConfigList& other, bool othe
 
 std::set<std::string> DataTypesOf(ManifestView view, std::string_view kernel) {
   std::set<std::string> data_types;
-  for (const KernelConfig* config : ConfigsOf(view, kernel).value_or(ConfigList())) {
+  for (const KernelConfig* config : ConfigsOf(view, kernel)) {
     data_types.insert(config->data_type);
   }
   return data_types;
@@ -58,18 +57,15 @@ std::vector<KernelComparison> CompareManifests(const KernelManifest& baseline,
   for (const KernelManifest* manifest : {&baseline, &target}) {
     for (const auto& [name, configs] : manifest->kernels) names.insert(names.end(), name);
   }
-  const ConfigList none;
   std::vector<KernelComparison> kernels;
   for (const std::string_view name : names) {
-    const std::optional<ConfigList> listed_before = ConfigsOf({baseline, place}, name);
-    const std::optional<ConfigList> listed_after = ConfigsOf({target, place}, name);
-    const ConfigList& before = listed_before ? *listed_before : none;
-    const ConfigList& after = listed_after ? *listed_after : none;
+    const ConfigList before = ConfigsOf({baseline, place}, name);
+    const ConfigList after = ConfigsOf({target, place}, name);
     if (before.empty() && after.empty()) continue;
     KernelComparison& kernel = kernels.emplace_back(KernelComparison{std::string(name)});
     if (SameConfigs(before, after)) continue;
-    kernel.gained = Surplus(after, before, listed_before.has_value());
-    kernel.lost = Surplus(before, after, listed_after.has_value());
+    kernel.gained = Surplus(after, before, baseline.kernels.contains(name));
+    kernel.lost = Surplus(before, after, target.kernels.contains(name));
   }
   return kernels;
 }

@@ -24,9 +24,9 @@ constexpr int kResultFd = 3;
 constexpr int kTextFd = 4;
 
 // worker/proctor_snapshot.py describes the file.
-absl::Status ReadSnapshot(const std::shared_ptr<Mapping>& memory, ModuleResult& result) {
+absl::Status ReadSnapshot(const Mapping& memory, ModuleResult& result) {
   using enum ModuleResult::State;
-  ASSIGN_OR_RETURN(const Safetensors file, ParseSafetensors(memory->bytes(), &DtypeFacts::name));
+  ASSIGN_OR_RETURN(const Safetensors file, ParseSafetensors(memory.bytes(), &DtypeFacts::name));
   const std::unordered_map<std::string, TensorView> tensors(file.tensors.begin(),
                                                             file.tensors.end());
   if (file.metadata.empty()) return Error("it names no outcome");
@@ -124,10 +124,10 @@ ModuleResult ModuleRun::TakeResult() {
 }
 
 absl::Status ModuleRun::ReadResult(ModuleResult& result) const {
-  ASSIGN_OR_RETURN(const std::shared_ptr<Mapping> memory, Mapping::OfFile(result_fd_.get()));
-  if (memory->bytes().empty()) return Error("an early exit, with code 0 and no result");
-  ASSIGN_OR_RETURN(const std::shared_ptr<Mapping> text, Mapping::OfFile(text_fd_.get()));
-  if (!text->bytes().empty()) result.text = text->bytes();
+  ASSIGN_OR_RETURN(const Mapping memory, MapFile(result_fd_.get()));
+  if (memory.bytes().empty()) return Error("an early exit, with code 0 and no result");
+  ASSIGN_OR_RETURN(const Mapping text, MapFile(text_fd_.get()));
+  if (!text.bytes().empty()) result.text = text.bytes();
   const absl::Status status = ReadSnapshot(memory, result);
   return status.ok() ? status : Error("a result that cannot be read: ", MessageOf(status));
 }

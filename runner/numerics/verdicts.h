@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "runner/numerics/criteria.h"
-#include "runner/tensor/file/stored_tensor.h"
+#include "runner/tensor/file/tensor_file.h"
 
 namespace proctor {
 

@@ -34,6 +34,12 @@ int StatLink(const char* path, struct stat* out) {
 int StatOpen(int file, struct stat* out) DEFINES(fstat);
 int StatOpen(int file, struct stat* out) { return static_cast<int>(syscall(SYS_fstat, file, out)); }
 
+int Stat64(const char* path, struct stat* out) DEFINES(stat64);
+int Stat64(const char* path, struct stat* out) { return Stat(path, out); }
+
+int StatLink64(const char* path, struct stat* out) DEFINES(lstat64);
+int StatLink64(const char* path, struct stat* out) { return StatLink(path, out); }
+
 int StatOpen64(int file, struct stat* out) DEFINES(fstat64);
 int StatOpen64(int file, struct stat* out) { return StatOpen(file, out); }
 

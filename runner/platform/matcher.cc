@@ -39,7 +39,7 @@ SkipMatcher::SkipMatcher(std::span<const Skip> skips) {
     }
   }
   regexes_.resize(patterns_.size());
-  is_exact_.resize(patterns_.size());
+  exact_ids_.resize(patterns_.size());
   for (size_t i = 0; i < patterns_.size(); ++i) {
     const auto rarest =
         std::ranges::min_element(anchors[i], {}, [&](uint32_t anchor) { return uses[anchor]; });
@@ -57,8 +57,12 @@ absl::Status SkipMatcher::SetCollected(std::string_view step,
   for (size_t i = 0; i < patterns_.size(); ++i) {
     const auto& [skip, pattern] = patterns_[i];
     if (!HoldsForStep(skip->steps, step)) continue;
-    is_exact_[i] = KindOf(pattern->text) == PatternKind::kId && collected.Has(pattern->text);
-    if (is_exact_[i] || !status.ok()) continue;
+    exact_ids_[i] = {};
+    for (const std::string* id : {&pattern->text, &pattern->line}) {
+      if (!id->empty() && KindOf(*id) == PatternKind::kId && collected.Has(*id))
+        exact_ids_[i] = *id;
+    }
+    if (!exact_ids_[i].empty() || !status.ok()) continue;
     if (const std::string_view meant = collected.MisnamedBy(pattern->text); !meant.empty()) {
       status =
           Error(pattern->where.line > 0 ? pattern->where.str() + ": " : "",
@@ -79,8 +83,8 @@ bool SkipMatcher::Matches(size_t index, std::string_view step, std::string_view 
     if (!regexes_[index])
       regexes_[index] = std::make_unique<RE2>(RegexFor(pattern->text), RE2::Quiet);
     matches = RE2::FullMatch({id.data(), id.size()}, *regexes_[index]);
-  } else if (is_exact_[index]) {
-    matches = ExactIdMatches(pattern->text, id);
+  } else if (!exact_ids_[index].empty()) {
+    matches = ExactIdMatches(exact_ids_[index], id);
   } else {
     matches = !id.empty() && IdMatches(pattern->text, id);
   }

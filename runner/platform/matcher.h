@@ -44,7 +44,7 @@ class SkipMatcher {
   bool Matches(size_t index, std::string_view step, std::string_view id) const;
 
   std::vector<SkipMatch> patterns_;
-  std::vector<bool> is_exact_;
+  std::vector<std::string_view> exact_ids_;  // Empty for a pattern that is no case's id.
   mutable std::vector<std::unique_ptr<re2::RE2>> regexes_;  // Compiled when first needed.
   // Each pattern is filed under four bytes that its ids must contain, the rarest that it has.
   absl::flat_hash_map<uint32_t, std::vector<size_t>> by_anchor_;

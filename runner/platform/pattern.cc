@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/str_split.h"
 #include "re2/re2.h"
 #include "runner/base/status.h"
 
@@ -151,11 +152,7 @@ std::vector<std::string> RequiredPieces(std::string_view pattern) {
   if (KindOf(pattern) == PatternKind::kRegex) {
     return RequiredPiecesOfRegex(pattern.substr(kRegexPrefix.size()));
   }
-  std::vector<std::string> pieces;
-  for (const std::string_view between_stars : Split(pattern, '*')) {
-    for (const std::string_view piece : Split(between_stars, '?')) pieces.emplace_back(piece);
-  }
-  return pieces;
+  return absl::StrSplit(AbslView(pattern), absl::ByAnyChar("*?"));
 }
 
 }  // namespace proctor

@@ -23,6 +23,10 @@ struct Override {
   std::string rtol;
   int retries = -1;
   double case_timeout = -1;
+  std::string workers;
+  std::string devices;
+  double tolerance = -1;           // Of benchmarks: 0.02 for 2%.
+  std::vector<std::string> tests;  // Patterns for the benchmarks that get it. Empty: all.
 };
 
 // A platform file merged over those that it extends.
@@ -36,6 +40,7 @@ struct Platform {
   std::vector<std::string> fatal_patterns;
   std::vector<std::string> devices;
   int slots_per_device = 1;
+  bool skips_for_too_few_devices = false;
   std::vector<std::string> source;
   Assignments env;
   std::vector<Override> overrides;

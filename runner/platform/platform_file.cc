@@ -4,11 +4,13 @@
 
 #include "absl/strings/str_join.h"
 #include "absl/time/civil_time.h"
+#include "re2/re2.h"
 #include "runner/base/file.h"
 #include "runner/base/shell_words.h"
 #include "runner/base/status.h"
 #include "runner/platform/arch.h"
 #include "runner/platform/pattern.h"
+#include "runner/platform/percentage.h"
 #include "runner/platform/skip_list.h"
 #include "runner/platform/yaml_fields.h"
 
@@ -106,6 +108,36 @@ absl::Status ReadSkips(const YamlFields& fields, Platform& platform) {
   return absl::OkStatus();
 }
 
+std::string ReadMatching(const YamlFields& fields, const std::string& key, const char* pattern,
+                         const char* forms) {
+  const std::string text = fields.Text(key);
+  if (fields.Has(key) && !RE2::FullMatch(text, pattern))
+    fields.Fail(fields.Where(key), Cat(key, " is \"", text, "\"; write ", forms));
+  return Lower(text);
+}
+
+void ReadSpeedTolerance(const YamlFields& fields, Override& change) {
+  if (fields.Has("tolerance")) {
+    const absl::StatusOr<double> tolerance = ParsePercentage(fields.Text("tolerance"));
+    if (!tolerance.ok()) fields.Fail(fields.Where("tolerance"), MessageOf(tolerance.status()));
+    change.tolerance = tolerance.value_or(-1);
+  }
+  if (!fields.Has("tests")) return;
+  if (!fields.Has("tolerance") || fields.size() > (fields.Has("steps") ? 3U : 2U)) {
+    fields.Fail(
+        fields.Where("tests"),
+        "`tests` chooses benchmarks for a `tolerance`; give other keys an entry of their own");
+  }
+  for (const auto& [pattern, where] : fields.PlacedTexts("tests")) {
+    absl::Status checked = CheckPattern(pattern);
+    if (checked.ok() && !Contains(pattern, "::") && !RE2::PartialMatch(pattern, "^(re:|[/@*])"))
+      checked = Error("write a benchmark's whole id, as in \"//qa:speed::", pattern, "\"");
+    if (!checked.ok()) fields.Fail(where, MessageOf(checked));
+    change.tests.push_back(pattern);
+  }
+  if (change.tests.empty()) fields.Fail(fields.Where("tests"), "`tests` is empty; remove it");
+}
+
 Override ReadOverride(const YamlFields& fields) {
   const auto tolerance = [&](const std::string& key) {
     return fields.Number(key, 0, -1) < 0 ? "" : fields.Text(key);
@@ -116,7 +148,10 @@ Override ReadOverride(const YamlFields& fields) {
           tolerance("atol"),
           tolerance("rtol"),
           fields.Integer("retries", 0, -1),
-          fields.Number("case_timeout", 0, -1)};
+          fields.Number("case_timeout", 0, -1),
+          ReadMatching(fields, "workers", "(?i)auto|[1-9]\\d{0,2}", "a number from 1, or auto"),
+          ReadMatching(fields, "devices", "(?i)all|\\d+(-\\d+)?",
+                       "a number such as 2, a range such as 2-4, or all")};
 }
 
 void ReadVendor(const YamlFields& fields, std::span<const Vendor> vendors, Platform& platform) {
@@ -139,6 +174,15 @@ std::vector<std::string> ReadDevices(const YamlFields& fields) {
                     "ids, as in [0, 1, 2, 3] or [4], or remove the line to use all"));
   }
   return fields.Texts("devices");
+}
+
+bool ReadTooFewDevices(const YamlFields& fields) {
+  const std::string verdict = Lower(fields.Text("too_few_devices"));
+  if (verdict != "skip" && verdict != "error") {
+    fields.Fail(fields.Where("too_few_devices"),
+                Cat("\"too_few_devices\" is \"", verdict, "\"; write skip or error"));
+  }
+  return verdict == "skip";
 }
 
 // A script that lies beside the platform file is named from there.
@@ -177,20 +221,23 @@ absl::StatusOr<Platform> ParsePlatformFile(const std::string& path, const std::s
   ASSIGN_OR_RETURN(const YAML::Node document, ParseDocument(path, text));
   absl::Status status;
   const YamlFields fields(document,
-                          {"title", "extends", "vendor", "devices", "slots_per_device", "source",
-                           "env", "overrides", "skips"},
+                          {"title", "extends", "vendor", "devices", "slots_per_device",
+                           "too_few_devices", "source", "env", "overrides", "skips"},
                           path, status);
   ASSIGN_OR_RETURN(Platform platform, load_base(fields.Text("extends"), fields.Where("extends")));
   platform.file = path;
   if (fields.Has("title")) platform.title = fields.Text("title");
   if (fields.Has("vendor")) ReadVendor(fields, vendors, platform);
   if (fields.Has("devices")) platform.devices = ReadDevices(fields);
+  if (fields.Has("too_few_devices")) platform.skips_for_too_few_devices = ReadTooFewDevices(fields);
   if (fields.Has("source")) platform.source = ReadSource(fields);
   platform.slots_per_device = fields.Integer("slots_per_device", 1, platform.slots_per_device);
   for (auto& variable : fields.Variables("env")) platform.env.push_back(std::move(variable));
-  for (const YamlFields& entry : fields.Entries(
-           "overrides", {"steps", "env", "flags", "atol", "rtol", "retries", "case_timeout"})) {
+  for (const YamlFields& entry :
+       fields.Entries("overrides", {"steps", "env", "flags", "atol", "rtol", "retries",
+                                    "case_timeout", "workers", "devices", "tolerance", "tests"})) {
     platform.overrides.push_back(ReadOverride(entry));
+    ReadSpeedTolerance(entry, platform.overrides.back());
   }
   const absl::Status skips = ReadSkips(fields, platform);
   RETURN_IF_ERROR(status);

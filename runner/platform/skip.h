@@ -21,6 +21,8 @@ struct Location {
 struct SkipPattern {
   std::string text;
   Location where;
+  // The whole line, if a status was taken from it. A CTest test may be named `open: error`.
+  std::string line;
 };
 
 // One entry of a platform's `skips`.

@@ -48,6 +48,7 @@ absl::StatusOr<SkipPattern> ParsePattern(std::string_view text, Location where, 
     return Error(where.str(), ": the line has colour codes; list the cases with --color=no");
   }
   const RemarkedPattern line = SplitOffRemarks(text);
+  std::string whole(line.status.empty() ? "" : text);
   text = line.pattern;
   if (text.starts_with("./")) text.remove_prefix(2);
   const absl::StatusOr<std::string> translated = TranslateRegexpLine(text);
@@ -57,7 +58,7 @@ absl::StatusOr<SkipPattern> ParsePattern(std::string_view text, Location where, 
   absl::Status checked = CheckPattern(text);
   checked.Update(CheckRemarks({text, line.status}, expect));
   if (!checked.ok()) return Error(where.str(), ": ", checked.message());
-  return SkipPattern{std::string(text), std::move(where)};
+  return SkipPattern{std::string(text), std::move(where), std::move(whole)};
 }
 
 absl::StatusOr<std::vector<SkipPattern>> ReadSkipList(const std::string& path, Expect expect) {

@@ -29,6 +29,13 @@ bool CouldTouchPath(std::string_view pattern, const std::string& path) {
   return fixed.starts_with(beginning) || (fixed != pattern && beginning.starts_with(fixed));
 }
 
+bool AimsAtCaseOf(const Skip& skip, const std::string& pattern, const std::string& label) {
+  return KindOf(pattern) != PatternKind::kStep &&
+         (pattern.starts_with(label + "::") || std::ranges::count(skip.steps, label) > 0);
+}
+
+}  // namespace
+
 bool CouldTouch(const std::string& pattern, const PossibleIds& step) {
   const PatternKind kind = KindOf(pattern);
   if (kind == PatternKind::kStep) return StepMatches(pattern, step.label);
@@ -50,18 +57,11 @@ bool CouldTouch(const std::string& pattern, const PossibleIds& step) {
   return true;
 }
 
-bool AimsAtCaseOf(const Skip& skip, const std::string& pattern, const std::string& label) {
-  return KindOf(pattern) != PatternKind::kStep &&
-         (pattern.starts_with(label + "::") || std::ranges::count(skip.steps, label) > 0);
-}
-
-}  // namespace
-
 absl::Status CannotEnforce(const Platform& platform, const std::string& pattern,
                            const std::string& label) {
   return Error(platform.file, ": the entry \"", pattern, "\" cannot be enforced: ", label,
                " is a command, which runs whole. List the step itself under `tests`, or make it a "
-               "pytest, unittest or GoogleTest step");
+               "pytest, unittest, GoogleTest or CTest step");
 }
 
 absl::StatusOr<Platform> SliceFor(Platform platform, const PossibleIds& step) {

@@ -23,6 +23,9 @@ struct PossibleIds {
   std::vector<std::string> paths;
 };
 
+// Whether the pattern may match the step, or one of its cases.
+bool CouldTouch(const std::string& pattern, const PossibleIds& step);
+
 // The part of the platform that can touch the step. It is an input of the step, so an edit
 // elsewhere leaves the step cached. Fails on a skip that the step cannot enforce.
 absl::StatusOr<Platform> SliceFor(Platform platform, const PossibleIds& step);

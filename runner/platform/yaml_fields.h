@@ -20,6 +20,7 @@ class YamlFields {
   YamlFields(const YAML::Node& node, const std::vector<std::string>& known, std::string file,
              absl::Status& status);
 
+  size_t size() const { return values_.size(); }
   bool Has(const std::string& key) const { return values_.contains(key); }
   bool IsText(const std::string& key) const {
     return Has(key) && values_.at(key).second.IsScalar();

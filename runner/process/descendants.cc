@@ -34,7 +34,7 @@ std::vector<pid_t> AllProcesses() {
 std::multimap<pid_t, pid_t> LivingChildrenByParent() {
   std::multimap<pid_t, pid_t> children;
   for (const pid_t pid : AllProcesses()) {
-    const std::optional<ProcessFacts> facts = InspectProcess(pid);
+    const std::optional<ProcessState> facts = InspectProcess(pid);
     if (facts && !facts->dead) children.emplace(facts->parent, pid);
   }
   return children;
@@ -62,8 +62,12 @@ bool ReapTheDead() {
 void AdoptOrphans() { prctl(PR_SET_CHILD_SUBREAPER, 1); }
 
 std::vector<pid_t> ListDescendants(const std::vector<pid_t>& spared_trees) {
+  return ListDescendantsOf(getpid(), spared_trees);
+}
+
+std::vector<pid_t> ListDescendantsOf(pid_t root, const std::vector<pid_t>& spared_trees) {
   const std::multimap<pid_t, pid_t> children = LivingChildrenByParent();
-  std::vector<pid_t> found = {getpid()};
+  std::vector<pid_t> found = {root};
   for (size_t i = 0; i < found.size() && i <= children.size(); ++i) {
     const auto [first, last] = children.equal_range(found[i]);
     for (auto child = first; child != last; ++child) {

@@ -13,6 +13,9 @@ void AdoptOrphans();
 // The living descendants of this process, each after its parent.
 std::vector<pid_t> ListDescendants(const std::vector<pid_t>& spared_trees = {});
 
+// The same, of another process.
+std::vector<pid_t> ListDescendantsOf(pid_t root, const std::vector<pid_t>& spared_trees = {});
+
 struct Spared {
   pid_t process = 0;         // But not its children.
   std::vector<pid_t> trees;  // With all their descendants.

@@ -6,7 +6,7 @@
 
 namespace proctor {
 
-std::optional<ProcessFacts> InspectProcess(pid_t pid) {
+std::optional<ProcessState> InspectProcess(pid_t pid) {
   const std::string line = ReadFile(Cat("/proc/", pid, "/stat")).value_or("");
   // The name comes before these fields, in brackets, and may hold anything.
   const size_t name_end = line.rfind(')');
@@ -17,13 +17,20 @@ std::optional<ProcessFacts> InspectProcess(pid_t pid) {
     return index < fields.size() ? std::atoi(fields[index].data()) : 0;
   };
   if (fields.size() <= kStartTicks) return std::nullopt;
-  return ProcessFacts{number(kParent), fields[kState] == "Z" && number(kThreads) <= 1,
+  return ProcessState{number(kParent), fields[kState] == "Z" && number(kThreads) <= 1,
                       number(kWaitStatus),
                       absl::Seconds(std::atoll(fields[kStartTicks].data())) / sysconf(_SC_CLK_TCK)};
 }
 
+uint64_t OwnMemoryOf(pid_t pid) {
+  const std::string status = ReadFile(Cat("/proc/", pid, "/status")).value_or("");
+  constexpr std::string_view kName = "RssAnon:";
+  const size_t at = status.find(kName);
+  return at == status.npos ? 0 : std::strtoull(&status[at + kName.size()], nullptr, 10) << 10;
+}
+
 std::optional<ExitStatus> StatusOfDyingProcess(pid_t pid) {
-  const std::optional<ProcessFacts> facts = InspectProcess(pid);
+  const std::optional<ProcessState> facts = InspectProcess(pid);
   if (!facts || facts->wait_status == 0) return std::nullopt;
   return ExitStatus(facts->wait_status);
 }

@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -11,14 +12,17 @@
 
 namespace proctor {
 
-struct ProcessFacts {
+struct ProcessState {
   pid_t parent = 0;
   bool dead = false;
   int wait_status = 0;
   absl::Duration started_after_boot;
 };
 
-std::optional<ProcessFacts> InspectProcess(pid_t pid);
+std::optional<ProcessState> InspectProcess(pid_t pid);
+
+// The bytes of memory that it holds and that no file backs.
+uint64_t OwnMemoryOf(pid_t pid);
 
 // For a process that is not our child. Known from when it begins to die until its parent reaps it,
 // and only if it is not a plain success.

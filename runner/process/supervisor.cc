@@ -18,6 +18,8 @@ namespace {
 
 constexpr size_t kPieceSize = 64 << 10;
 
+constexpr char kEraseLine[] = "\r\x1B[K";
+
 bool was_interrupted = false;
 
 UniqueFd TakeSignals(std::initializer_list<int> numbers) {
@@ -49,9 +51,7 @@ absl::StatusOr<std::unique_ptr<Supervisor>> Supervisor::Create(const std::string
   supervisor->child_signals_ = TakeSignals({SIGCHLD});
   if (!supervisor->stop_signals_ || !supervisor->child_signals_)
     return SystemError("cannot take signals");
-  ASSIGN_OR_RETURN(supervisor->output_, Pipe::Create());
-  fcntl(supervisor->output_.read_end.get(), F_SETFL, O_NONBLOCK);
-  supervisor->buffer_.resize(kPieceSize);
+  RETURN_IF_ERROR(supervisor->OpenOutput());
   if (!log_copy.empty()) {
     RETURN_IF_ERROR(CreateFolder(fs::path(log_copy).parent_path()));
     supervisor->log_copy_ =
@@ -61,7 +61,26 @@ absl::StatusOr<std::unique_ptr<Supervisor>> Supervisor::Create(const std::string
   return supervisor;
 }
 
+absl::Status Supervisor::OpenOutput() {
+  ASSIGN_OR_RETURN(output_, Pipe::Create());
+  fcntl(output_.read_end.get(), F_SETFL, O_NONBLOCK);
+  buffer_.resize(kPieceSize);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::unique_ptr<Supervisor>> Supervisor::Branch(std::string prefix) {
+  std::unique_ptr<Supervisor> branch(new Supervisor);
+  branch->root_ = this;
+  branch->prefix_ = std::move(prefix);
+  RETURN_IF_ERROR(branch->OpenOutput());
+  return branch;
+}
+
 Supervisor::~Supervisor() {
+  if (root_ != this) {
+    LogLines("", true);
+    return;
+  }
   kept_.clear();
   KillProcesses();
   WriteLog(KnownSecrets().Masked(unwritten_log_));
@@ -73,16 +92,34 @@ absl::StatusOr<pid_t> Supervisor::Start(Launch launch) {
   launch.fds.emplace(STDOUT_FILENO, output_.write_end.get());
   launch.fds.emplace(STDERR_FILENO, output_.write_end.get());
   ASSIGN_OR_RETURN(const pid_t child, Spawn(launch));
-  children_[child].reset();
+  root_->children_[child].reset();
+  if (root_ != this) Adopt(child);
   return child;
 }
 
 std::optional<ExitStatus> Supervisor::ExitOf(pid_t child) const {
-  const auto found = children_.find(child);
-  return found == children_.end() ? std::nullopt : found->second;
+  const auto found = root_->children_.find(child);
+  return found == root_->children_.end() ? std::nullopt : found->second;
+}
+
+std::vector<pid_t> Supervisor::ListProcesses() const {
+  if (root_ == this) return ListDescendants();
+  std::vector<pid_t> processes;
+  for (const pid_t leader : own_leaders_) {
+    // Once it is reaped, its id may be another's.
+    if (ExitOf(leader) || getpgid(leader) != leader) continue;
+    processes.push_back(leader);
+    std::ranges::copy(ListDescendantsOf(leader), std::back_inserter(processes));
+  }
+  return processes;
 }
 
 void Supervisor::Wait(std::span<const int> fds, absl::Time until) {
+  if (root_ != this) {
+    std::vector<int> with_output(fds.begin(), fds.end());
+    with_output.push_back(reading_fd());
+    return root_->Wait(with_output, until);
+  }
   std::vector<pollfd> watched = {{stop_signals_.get(), POLLIN},
                                  {child_signals_.get(), POLLIN},
                                  {output_.read_end.get(), POLLIN}};
@@ -106,11 +143,30 @@ void Supervisor::Wait(std::span<const int> fds, absl::Time until) {
 std::string_view Supervisor::ReadOutput() {
   const ssize_t size = read(output_.read_end.get(), buffer_.data(), buffer_.size());
   const std::string_view piece(buffer_.data(), std::max<ssize_t>(size, 0));
-  Log(piece);
+  if (root_ == this) Log(piece);
+  if (root_ != this && !is_quiet_ && !piece.empty()) LogLines(piece, false);
   return piece;
 }
 
+void Supervisor::LogLines(std::string_view bytes, bool is_end) {
+  // A prefix inside a secret of several lines would hide it from the mask.
+  unwritten_log_ += bytes;
+  unended_line_ += is_end ? KnownSecrets().Masked(std::exchange(unwritten_log_, ""))
+                          : KnownSecrets().TakeSettled(unwritten_log_);
+  if (unended_line_.size() > kPieceSize || (is_end && !unended_line_.empty())) {
+    if (unended_line_.back() != '\n') unended_line_ += '\n';
+  }
+  std::string lines;
+  size_t begin = 0;
+  for (size_t end; (end = unended_line_.find('\n', begin)) != unended_line_.npos; begin = end + 1) {
+    if (end > begin) Append(lines, prefix_, unended_line_.substr(begin, end + 1 - begin));
+  }
+  unended_line_.erase(0, begin);
+  root_->Log(lines);
+}
+
 std::string Supervisor::StopReason() const {
+  if (root_ != this) return root_->StopReason();
   if (signal_ != 0) return Cat("the step was interrupted by SIG", sigabbrev_np(signal_));
   return absl::Now() < deadline_
              ? ""
@@ -120,12 +176,26 @@ std::string Supervisor::StopReason() const {
 void Supervisor::KeepRunningProcesses() { kept_ = ListDescendants(); }
 
 void Supervisor::KillProcesses(pid_t spared) {
+  if (root_ != this) {
+    // A daemon that has left its group lives until no worker runs.
+    for (const pid_t process : ListProcesses()) kill(process, SIGKILL);
+    for (const pid_t leader : std::exchange(own_leaders_, {})) kill(-leader, SIGKILL);
+    return;
+  }
   if (!KillDescendants({.process = spared, .trees = kept_})) {
     Say("[WARN] A process did not die when killed; it may be stuck in a driver");
   }
 }
 
-void Supervisor::Say(std::string_view line) { Log(Cat(at_line_start_ ? "" : "\n", line, "\n")); }
+void Supervisor::Say(std::string_view line) {
+  root_->Log(Cat(root_->at_line_start_ ? "" : "\n", line, "\n"));
+}
+
+void Supervisor::ShowStatus(std::string line) {
+  if (line == status_line_) return;
+  status_line_ = KnownSecrets().Masked(std::move(line));
+  WriteAll(STDOUT_FILENO, Cat(kEraseLine, status_line_)).IgnoreError();
+}
 
 void Supervisor::Log(std::string_view bytes) {
   if (bytes.empty()) return;
@@ -141,6 +211,7 @@ void Supervisor::ReleaseLog() {
 }
 
 void Supervisor::WriteLog(std::string_view bytes) {
+  if (!bytes.empty()) ShowStatus("");
   for (const int fd : {STDOUT_FILENO, log_copy_.get()}) {
     // A reader that has gone, such as `head`, is no reason to fail.
     if (fd >= 0 && !WriteAll(fd, bytes).ok() && errno != EPIPE && errno != EIO && errno != EAGAIN) {

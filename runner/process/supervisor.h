@@ -24,8 +24,20 @@ class Supervisor {
                                                             absl::Time deadline);
   ~Supervisor();
 
+  // For one of several workers. It reads and kills only what it started, and logs whole lines that
+  // begin with `prefix`. Signals, the deadline and the log are this one's, which must outlive it.
+  absl::StatusOr<std::unique_ptr<Supervisor>> Branch(std::string prefix);
+
   // Any number may run at once. They share the log.
   absl::StatusOr<pid_t> Start(Launch launch);
+  // For the leader of a process group that another process has started for us.
+  void Adopt(pid_t process) { own_leaders_.push_back(process); }
+  pid_t leader() const { return own_leaders_.empty() ? 0 : own_leaders_.back(); }
+  // Where its programs write, and where that is read.
+  int output_fd() const { return output_.write_end.get(); }
+  int reading_fd() const { return output_.read_end.get(); }
+  // Each after its parent.
+  std::vector<pid_t> ListProcesses() const;
   // Known once a Wait has seen it end.
   std::optional<ExitStatus> ExitOf(pid_t child) const;
 
@@ -38,8 +50,8 @@ class Supervisor {
 
   // Why the step must end now: a signal or the deadline. Empty while it need not.
   std::string StopReason() const;
-  bool interrupted() const { return signal_ != 0; }
-  absl::Time deadline() const { return deadline_; }
+  bool interrupted() const { return root_->signal_ != 0; }
+  absl::Time deadline() const { return root_->deadline_; }
   void set_deadline(absl::Time deadline) { deadline_ = deadline; }
   // Readable when a signal has come.
   int signal_fd() const { return stop_signals_.get(); }
@@ -49,8 +61,13 @@ class Supervisor {
   // Kills all else but `spared`.
   void KillProcesses(pid_t spared = 0);
 
+  // While it is quiet, a branch logs none of the output that it reads.
+  void set_quiet(bool is_quiet) { is_quiet_ = is_quiet; }
+  bool is_quiet() const { return is_quiet_; }
   // Writes a line of our own to the log.
   void Say(std::string_view line);
+  // Keeps this line below the log on the terminal, and out of the log's copy.
+  void ShowStatus(std::string line);
   // The log is masked. While a program runs whose secrets are not yet known, it must wait.
   void HoldLog() { holds_log_ = true; }
   void ReleaseLog();
@@ -60,8 +77,17 @@ class Supervisor {
  private:
   Supervisor() = default;
   void Log(std::string_view bytes);
+  absl::Status OpenOutput();
+  // Passes a branch's whole lines on, or all that it has.
+  void LogLines(std::string_view bytes, bool is_end);
   void WriteLog(std::string_view bytes);
 
+  Supervisor* root_ = this;
+  std::string prefix_;
+  std::string unended_line_;
+  std::vector<pid_t> own_leaders_;
+  bool is_quiet_ = false;
+  std::string status_line_;
   absl::Time deadline_;
   sigset_t former_mask_;
   UniqueFd stop_signals_;

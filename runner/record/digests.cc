@@ -4,6 +4,7 @@
 
 #include "absl/time/clock.h"
 #include "runner/base/hash.h"
+#include "runner/base/sort_distinct.h"
 #include "runner/base/text.h"
 #include "runner/base/unique_fd.h"
 
@@ -29,13 +30,13 @@ uint64_t KeyOf(const FileStamp& stamp) {
 }
 
 // 0 if it cannot be read in time.
-uint64_t DigestOfContents(const std::string& path, absl::Time deadline) {
+uint64_t DigestOfContents(const std::string& path, const std::atomic<int64_t>& deadline_ns) {
   const UniqueFd file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
   char block[1 << 16];
   uint64_t digest = 1;
   ssize_t got;
   while ((got = TEMP_FAILURE_RETRY(read(file.get(), block, sizeof block))) > 0) {
-    if (got == sizeof block && absl::Now() > deadline) break;
+    if (got == sizeof block && absl::GetCurrentTimeNanos() > deadline_ns) break;
     digest = StableHash({block, static_cast<size_t>(got)}, digest);
   }
   return got == 0 ? digest : 0;
@@ -50,7 +51,7 @@ std::string FileDigests::Of(const std::string& path, const FileStamp& stamp) {
   const uint64_t key = KeyOf(stamp);
   if (const uint64_t known = Recall(key); known != 0) return AsHex(known);
   const bool is_settled = stamp.changed_ns < absl::ToUnixNanos(absl::Now() - kCoarsestFileClock);
-  const uint64_t digest = DigestOfContents(path, deadline_);
+  const uint64_t digest = DigestOfContents(path, deadline_ns_);
   if (digest == 0 || FileStamp::Of(path.c_str()) != stamp) return DigestOfStamp(stamp);
   if (is_settled) {
     const std::lock_guard lock(mutex_);
@@ -91,8 +92,7 @@ void FileDigests::Save() {
     std::vector<Remembered> all = ReadMemo(folders_[i]);
     if (all.size() > kMostRemembered) all.clear();
     for (const auto& [stamp, digest] : learned_) all.push_back({stamp, digest});
-    std::ranges::sort(all);
-    all.erase(std::unique(all.begin(), all.end()), all.end());
+    SortDistinct(all);
     const std::string_view bytes(reinterpret_cast<const char*>(all.data()),
                                  all.size() * sizeof(Remembered));
     WriteFile(folders_[i] / kMemoName, bytes).IgnoreError();

@@ -2,6 +2,7 @@
 
 // Digests guard against accidents, not against an adversary.
 
+#include <atomic>
 #include <cstdint>
 #include <mutex>
 #include <string>
@@ -24,8 +25,10 @@ inline constexpr char kByStamp[] = "stamp:";
 class FileDigests {
  public:
   // It reads a memo in each folder, and writes to the first that allows it.
-  explicit FileDigests(std::vector<fs::path> folders, absl::Time deadline = absl::InfiniteFuture())
-      : folders_(std::move(folders)), deadline_(deadline) {}
+  explicit FileDigests(std::vector<fs::path> folders) : folders_(std::move(folders)) {}
+
+  // It also holds for a file that another thread is reading.
+  void set_deadline(absl::Time deadline) { deadline_ns_ = absl::ToUnixNanos(deadline); }
 
   // For a regular file. One that is huge or unreadable, that changes while it is read, or that is
   // not read by the deadline, gets DigestOfStamp.
@@ -46,7 +49,7 @@ class FileDigests {
   uint64_t Recall(uint64_t stamp);
 
   std::vector<fs::path> folders_;
-  absl::Time deadline_;
+  std::atomic<int64_t> deadline_ns_ = INT64_MAX;
   std::mutex mutex_;
   std::vector<std::vector<Remembered>> memos_;  // Each is sorted.
   absl::flat_hash_map<uint64_t, uint64_t> learned_;

@@ -111,7 +111,9 @@ class InputFinder {
   }
 
   bool IsStepsOwn(std::string_view path) const {
-    return IsWithinAny(path, folders_.own) || IsWithinAny(path, folders_.runfiles);
+    // CTest reads and rewrites its logs and timings there.
+    return IsWithinAny(path, folders_.own) || IsWithinAny(path, folders_.runfiles) ||
+           Contains(path, "/Testing/Temporary");
   }
 
   // The links on such a path differ from one sandbox and host to the next. On any other they count,

@@ -56,7 +56,8 @@ TEST_F(RecordCheckTest, HoldsEveryRunUnderAToken) {
 TEST_F(RecordCheckTest, HoldsAFileThatThereWasNoTimeToReadByItsStamp) {
   const std::string large(1 << 20, 'x');
   Put("file", large);
-  FileDigests late({}, absl::InfinitePast());
+  FileDigests late({});
+  late.set_deadline(absl::InfinitePast());
   Input input{top_ / "file"};
   input.fact = FactOf(input, input.path, FileStamp::Of(input.path.c_str()), late);
   Save({}, {input});

@@ -58,7 +58,9 @@ std::string RenderAnnotations(const RunSummary& summary) {
     std::string title = Shortened(first.title, 200);
     if (cause.count > 1) Append(title, " and ", WithCommas(cause.count - 1), " more");
     const std::string repeat = RepeatCommand(summary.suites[first.suite].facts, first.id);
+    const FailureLabel* label = summary.LabelOf(first);
     Append(out, "title=", CommandProperty(title), "::", CommandData(cause.headline()),
+           label == nullptr ? "" : CommandData("\nHistory: " + label->InWords()),
            repeat.empty() ? "" : CommandData("\nRepeat: " + Shortened(repeat, 2000)), "\n");
   }
   return out;

@@ -22,18 +22,6 @@ uint64_t HashOfParts(const Parts&... parts) {
   return absl::Hash<std::tuple<const Parts&...>>()(std::tie(parts...));
 }
 
-using NameUses = absl::flat_hash_map<uint64_t, uint32_t>;
-
-// As junit.xml has it, so that a run lines up with one that was read from there.
-std::string WrittenTitle(const Suite& suite, const Case& result, NameUses& uses) {
-  if (!result.id.empty()) return PrintableName(result.id);
-  const std::string& classname = result.classname.empty() ? suite.name : result.classname;
-  std::string name = result.name.empty() ? "(unnamed)" : result.name;
-  for (uint32_t count; (count = ++uses[HashOfParts(classname, name)]) > 1;)
-    Append(name, " #", count);
-  return PrintableName(TitleOf("", classname, name));
-}
-
 std::string MessageOfCell(const Case& result) {
   if (result.flaky()) return HeadlineOf(result.earlier_attempts.front().detail);
   if (result.outcome == Outcome::kPassed) return "";
@@ -50,6 +38,15 @@ std::optional<ChangeKind> ChangeBetween(std::optional<Outcome> before, std::opti
 
 }  // namespace
 
+std::string WrittenTitles::Next(const Case& result) {
+  if (!result.id.empty()) return PrintableName(result.id);
+  const std::string& classname = result.classname.empty() ? suite_.name : result.classname;
+  std::string name = result.name.empty() ? "(unnamed)" : result.name;
+  for (uint32_t count; (count = ++uses_[HashOfParts(classname, name)]) > 1;)
+    Append(name, " #", count);
+  return PrintableName(TitleOf("", classname, name));
+}
+
 uint32_t TextPool::Number(const std::string& text) {
   const auto [entry, is_new] = numbers_.try_emplace(text, texts_.size());
   if (is_new) texts_.push_back(text);
@@ -64,17 +61,17 @@ void CaseTable::AddTo(Run& run, const Suite& suite) {
   const uint32_t suite_index = run.suite_count++;
   if (suite.cases.empty()) return;
   Column& column = run.columns[suite.step.platform];
-  NameUses uses(suite.cases.size());
+  WrittenTitles titles(suite);
   for (const Case& result : suite.cases) {
-    const size_t row =
-        RowFor(run, column, suite.step, WrittenTitle(suite, result, uses), !result.id.empty());
+    const size_t row = RowFor(run, column, suite.step, titles.Next(result), !result.id.empty());
     if (row >= column.size()) column.resize(row + 1);
     Cell& cell = column[row];
     cell = {.outcome = result.outcome,
             .flaky = result.flaky(),
             .passes_alone = result.passes_alone,
             .seconds = static_cast<float>(result.seconds),
-            .suite = suite_index};
+            .suite = suite_index,
+            .position = static_cast<uint32_t>(&result - suite.cases.data())};
     if (result.outcome == Outcome::kPlatformSkip && StandsForMany(result, suite.step)) {
       run.whole_skips_by_step[rows_[row].step].push_back({suite.step.platform, result.id, row});
     }
@@ -118,6 +115,7 @@ uint32_t CaseTable::KeepTexts(const Suite& suite, const Case& result) {
   if (failure && !Contains(detail.text, detail.message) && detail.message != HeadlineOf(detail)) {
     keep("Message", detail.message);
   }
+  keep("Carried over from", result.carried_from);
   keep("Details", detail.text);
   if (const std::optional<SkipRecord>& skip = result.skip) {
     keep("Skip entry", skip->pattern);
@@ -134,7 +132,8 @@ uint32_t CaseTable::KeepTexts(const Suite& suite, const Case& result) {
   if (failure && texts.empty()) keep("Output of the step", suite.output);
   for (size_t i = 0; i < result.earlier_attempts.size(); ++i) {
     const Attempt& attempt = result.earlier_attempts[i];
-    keep(Cat("Attempt ", i + 1, ": ", NameOf(attempt.outcome)),
+    keep(Cat("Attempt ", i + 1, ": ", NameOf(attempt.outcome),
+             attempt.carried_from.empty() ? "" : ", in ", attempt.carried_from),
          Cat(attempt.detail.message, "\n", attempt.detail.text, "\n", attempt.output));
   }
   if (texts.empty()) return 0;

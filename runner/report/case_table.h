@@ -28,6 +28,19 @@ class TextPool {
   absl::flat_hash_map<std::string, uint32_t> numbers_;
 };
 
+// The titles of a suite's cases as junit.xml has them, so that a run lines up with one that was
+// read from there.
+class WrittenTitles {
+ public:
+  explicit WrittenTitles(const Suite& suite) : suite_(suite), uses_(suite.cases.size()) {}
+  // Call it for each case in turn.
+  std::string Next(const Case& result);
+
+ private:
+  const Suite& suite_;
+  absl::flat_hash_map<uint64_t, uint32_t> uses_;
+};
+
 class CaseTable {
  public:
   // The same case on every platform. Its title is `prefix` and `rest`, joined.
@@ -45,9 +58,10 @@ class CaseTable {
     bool implied = false;  // Not in the report: its whole file or step was skipped.
     std::optional<ChangeKind> change;
     float seconds = 0;
-    uint32_t suite = 0;    // An index into RunSummary::suites.
-    uint32_t message = 0;  // In `messages()`: a headline, or a skip's reason.
-    uint32_t texts = 0;    // One more than an index into `texts()`.
+    uint32_t suite = 0;     // An index into RunSummary::suites.
+    uint32_t position = 0;  // Among that suite's cases.
+    uint32_t message = 0;   // In `messages()`: a headline, or a skip's reason.
+    uint32_t texts = 0;     // One more than an index into `texts()`.
   };
   using Column = std::vector<Cell>;
 

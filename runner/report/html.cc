@@ -10,6 +10,7 @@
 #include "absl/strings/str_replace.h"
 #include "runner/base/embedded_file.h"
 #include "runner/base/parallel.h"
+#include "runner/report/history_json.h"
 #include "runner/report/summary_json.h"
 #include "runner/report/wording.h"
 
@@ -123,9 +124,18 @@ std::string ResultsElement(const RunSummary& summary, const CaseTable& table,
     json.Member("steps_in_words", summary.StepsInWords());
     json.Member("run_in_words", summary.RunInWords());
     json.Member("has_baseline", summary.changes.has_value());
+    if (summary.history) WriteHistoryForPage(json, *summary.history);
     json.Key("repeats").ArrayOf(summary.suites, [&](const SuiteSummary& suite) {
       json.Values(
           std::array{suite.facts.repeat, suite.facts.repeat_filter, suite.facts.repeat_tail});
+    });
+    json.Key("processes").ArrayOf(summary.suites, [&](const SuiteSummary& suite) {
+      json.ArrayOf(suite.facts.processes, [&](const ProcessFacts& process) {
+        json.Values(std::array<double, 7>{static_cast<double>(process.worker), process.started,
+                                          process.imported, process.collected, process.ended,
+                                          process.busy_seconds,
+                                          static_cast<double>(process.cases.size())});
+      });
     });
     json.Key("names").Values(table.names().texts());
     json.Key("messages").Values(table.messages().texts());
@@ -137,6 +147,7 @@ std::string ResultsElement(const RunSummary& summary, const CaseTable& table,
     json.Key("columns").Objects(table.columns(), [&](const auto& entry) {
       json.Member("platform", entry.first);
       WriteColumn(json, entry.second);
+      if (summary.history) WriteHistoryOfColumn(json, *summary.history, entry.second);
     });
   });
   return DataElement("results", json.text());

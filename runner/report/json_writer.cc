@@ -21,7 +21,12 @@ JsonWriter& JsonWriter::Key(std::string_view name) {
 void JsonWriter::Value(std::string_view text) {
   Separate();
   text_ += '"';
-  const std::string printable = Printable(text);
+  // Most texts are plain ASCII, and need no copy.
+  const char* text_end = text.data() + text.size();
+  const bool is_plain =
+      FindByte(text.data(), text_end, [](auto c) { return (c < 0x20) | (c == 0x7F); }) == text_end;
+  const std::string copy = is_plain ? std::string() : Printable(text);
+  const std::string_view printable = is_plain ? text : copy;
   const char* end = printable.data() + printable.size();
   for (const char* from = printable.data(); from != end;) {
     const char* stop = FindByte(from, end, [](auto c) {
@@ -38,6 +43,11 @@ void JsonWriter::Value(std::string_view text) {
     from = stop + 1;
   }
   text_ += '"';
+}
+
+void JsonWriter::Number(std::optional<double> finite) {
+  Separate();
+  finite ? Append(text_, *finite) : Append(text_, "null");
 }
 
 void JsonWriter::Value(double seconds) {

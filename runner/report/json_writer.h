@@ -1,6 +1,7 @@
 #pragma once
 
 #include <concepts>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -40,6 +41,7 @@ class JsonWriter {
   JsonWriter& Key(std::string_view name);
   void Value(std::string_view text);
   void Value(double seconds);
+  void Number(std::optional<double> finite);  // To six digits, whatever its size; or null.
   template <std::integral Integer>
   void Value(Integer number) {
     Separate();

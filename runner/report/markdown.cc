@@ -73,10 +73,12 @@ class MarkdownPage {
     if (summary_.totals.tests == 0 && !summary_.green()) {
       out_ += "The reports hold no case, so nothing was tested.\n\n";
     }
+    History();
     Failures();
     Baseline();
     Bullets("Warnings", summary_.warnings);
     Bullets("Steps whose cases all skipped themselves", summary_.all_skipped_steps);
+    Benchmarks();
     TotalsTable();
     Flaky();
     Skips();
@@ -131,6 +133,9 @@ class MarkdownPage {
     const size_t shown = std::min(cause.cases.size(), kMarkdownCasesPerCause);
     for (const ListedCase& listed : std::span(cause.cases).first(shown)) {
       Append(out_, "- ", CaseAndPlace(listed));
+      if (const FailureLabel* label = summary_.LabelOf(listed)) {
+        Append(out_, ", **", CodeSpan(label->InWords()), "**");
+      }
       if (listed.headline != cause.headline()) Append(out_, ": ", CodeSpan(listed.headline));
       out_ += "\n";
     }
@@ -157,6 +162,15 @@ class MarkdownPage {
           });
   }
 
+  void History() {
+    if (!summary_.history) return;
+    if (!summary_.history->labels.empty()) Append(out_, summary_.history->LabelsInWords(), ".\n\n");
+    for (const auto& [heading, cases] : summary_.history->Lists()) {
+      Lines(Cat("### ", heading, "\n\n"), *cases, cases->size(),
+            [&](const NamedCase& one) { return "- " + CodeSpan(summary_.TitleAndPlaceOf(one)); });
+    }
+  }
+
   void Baseline() {
     if (!summary_.changes) return;
     out_ += "### Against the baseline\n\n";
@@ -168,6 +182,19 @@ class MarkdownPage {
         return Cat("- ", CodeSpan(change.title), several ? " on " + CodeSpan(change.platform) : "");
       });
     }
+  }
+
+  void Benchmarks() {
+    Lines(
+        "### Benchmarks\n\n"
+        "| Benchmark | Verdict | Reference | Candidate | Slowdown | Interval | Tolerance |\n"
+        "| --- | --- | ---: | ---: | ---: | ---: | ---: |\n",
+        summary_.benchmarks, summary_.benchmarks.size(), [&](const ListedBenchmark& listed) {
+          const auto [before, after, slowdown, interval, tolerance] = listed.figures.Columns();
+          return Cat("| ", CodeCell(summary_.TitleOn(listed)), " | ", listed.verdict, " | ",
+                     CodeCell(before), " | ", CodeCell(after), " | ", slowdown, " | ", interval,
+                     " | ", tolerance, " |");
+        });
   }
 
   void TotalsTable() {

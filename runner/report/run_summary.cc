@@ -23,6 +23,18 @@ std::string RunSummary::PlaceOf(const SuiteSummary& suite) const {
   return ambiguous ? Cat(suite.title(), " on ", suite.facts.platform) : suite.title();
 }
 
+std::string RunSummary::TitleOn(const ListedBenchmark& benchmark) const {
+  const SuiteSummary& suite = suites[benchmark.suite];
+  return benchmark.title + PlaceOf(suite).substr(suite.title().size());
+}
+
+std::string RunSummary::TitleAndPlaceOf(const NamedCase& one) const {
+  std::string place = one.step == one.title ? "" : one.step;
+  if (by_platform.size() > 1 && !one.platform.empty())
+    Append(place, place.empty() ? "on " : " on ", one.platform);
+  return place.empty() ? one.title : Cat(one.title, " (", place, ")");
+}
+
 std::string RunSummary::StepsInWords() const {
   std::string words = Count(step_count, "step");
   if (cached_step_count > 0) Append(words, " (", WithCommas(cached_step_count), " cached)");
@@ -41,6 +53,7 @@ SuiteStats::SuiteStats(const Suite& suite)
   for (const Case& result : suite.cases) {
     if (result.outcome != Outcome::kPassed || result.flaky()) notable.push_back(totals.tests);
     totals.Add(result);
+    if (!result.properties.empty()) ListIfBenchmark(result, benchmarks);
     longest_seconds = std::max(longest_seconds, result.seconds);
     text_bytes += result.name.size() + result.detail.text.size() + result.output.size();
   }
@@ -50,6 +63,8 @@ void RunSummaryBuilder::Add(const Suite& suite, const SuiteStats& stats,
                             const SuiteOrigin& origin) {
   summary_.suites.push_back({suite.name, suite.step, suite.hostname, suite.started, suite.seconds,
                              origin, stats.totals, suite.run});
+  for (const ListedBenchmark& benchmark : stats.benchmarks)
+    summary_.benchmarks.emplace_back(benchmark).suite = summary_.suites.size() - 1;
   if (stats.longest_seconds > slow_threshold_) {
     for (const Case& result : suite.cases) {
       if (result.seconds > slow_threshold_) AddSlow(result);
@@ -110,7 +125,9 @@ void RunSummaryBuilder::AddFailure(const Case& result, const Suite& suite) {
     if (text.empty()) text = Trim(result.detail.message);
     cause.text = KeepHeadAndTail(text, kCauseTextLimit);
   }
-  if (++cause.count <= listed_) cause.cases.push_back(List(result, std::move(headline)));
+  if (++cause.count > listed_) return;
+  cause.cases.push_back(List(result, std::move(headline)));
+  cause.cases.back().position = &result - suite.cases.data();
 }
 
 void RunSummaryBuilder::AddSkip(const Case& result, const StepFacts& step) {
@@ -119,6 +136,8 @@ void RunSummaryBuilder::AddSkip(const Case& result, const StepFacts& step) {
   if (reason.empty() || (reason == "collection skipped" && !result.detail.text.empty())) {
     reason = result.detail.text;
   }
+  if (result.detail.type == kUndecided && !result.properties.empty())
+    reason = "too noisy to decide";
   reason = reason.substr(0, 1000);
   const auto key_of = [&]() -> const std::string& {
     return skip_key_.assign(step.platform)
@@ -203,7 +222,8 @@ RunSummary RunSummaryBuilder::Finish() && {
   std::optional<absl::Time> latest;
   for (const SuiteSummary& suite : summary_.suites) {
     latest = std::max(latest, suite.started);
-    if (!suite.origin.cached) {
+    const bool is_carried = suite.totals.carried > 0 && suite.totals.carried == suite.totals.tests;
+    if (!suite.origin.cached && !is_carried) {
       summary_.run_seconds += suite.seconds;
       summary_.wait_seconds += suite.facts.wait_seconds;
     }
@@ -215,6 +235,7 @@ RunSummary RunSummaryBuilder::Finish() && {
   }
   if (latest) summary_.date = absl::FormatTime("%Y-%m-%d", *latest, absl::UTCTimeZone());
   SumSteps();
+  SortBenchmarks(summary_.benchmarks);
   std::ranges::stable_sort(summary_.causes, std::greater(),
                            [](const Cause& cause) { return std::pair(!cause.soft, cause.count); });
   std::ranges::stable_sort(summary_.skips, std::greater(), &SkipGroup::count);

@@ -12,6 +12,8 @@
 #include "absl/container/flat_hash_map.h"
 #include "runner/junit/model.h"
 #include "runner/junit/totals.h"
+#include "runner/report/benchmarks.h"
+#include "runner/report/history_notes.h"
 
 namespace proctor {
 
@@ -44,6 +46,7 @@ struct ListedCase {
   std::string headline;
   size_t attempts = 1;
   bool passes_alone = false;
+  uint32_t position = 0;  // Of a failure, among its suite's cases.
 };
 
 // Failures with the same message, but for its numbers.
@@ -100,6 +103,7 @@ struct RunSummary {
   std::vector<ListedCase> flaky;  // The first ones, without those that pass alone.
   std::vector<ListedCase> passing_alone;
   std::vector<ListedCase> slowest;
+  std::vector<ListedBenchmark> benchmarks;
   std::vector<ListedCase> whole_skips;  // The headline is the skip's message.
   std::map<std::string, PlatformDebt> debts;
   std::vector<std::string> all_skipped_steps;
@@ -107,6 +111,7 @@ struct RunSummary {
   std::vector<std::string> left_out;
   bool is_a_part = false;  // One job of a partitioned run, which may get no step.
   std::optional<Changes> changes;
+  std::optional<HistoryNotes> history;
   size_t step_count = 0;
   size_t cached_step_count = 0;
   double run_seconds = 0;  // Both leave out cached steps.
@@ -119,8 +124,15 @@ struct RunSummary {
     return totals.red() == 0 && (totals.tests > 0 || !left_out.empty() || is_a_part);
   }
   bool IsPast(const std::string& until) const { return !until.empty() && until < date; }
+  // What the history says of one of a cause's cases. Null if nothing.
+  const FailureLabel* LabelOf(const ListedCase& failure) const {
+    return history ? history->LabelAt(failure.suite, failure.position) : nullptr;
+  }
   // "//qa:sanity", with " on metax" where the run has several platforms.
   std::string PlaceOf(const SuiteSummary& suite) const;
+  std::string TitleOn(const ListedBenchmark& benchmark) const;  // Likewise.
+  // "test_a (//qa:sanity)", likewise.
+  std::string TitleAndPlaceOf(const NamedCase& one) const;
   // "8 steps (2 cached), 41.0 s running, 3.50 s waiting for devices".
   std::string StepsInWords() const;
   // "Run 5f0c of commit 9ab3 at 2027-03-01T12:00:00Z", with the parts that are known.
@@ -133,7 +145,8 @@ struct SuiteStats {
   explicit SuiteStats(const Suite& suite = {});
 
   Totals totals;
-  std::vector<uint32_t> notable;  // Indexes of the cases that did not pass at once.
+  std::vector<uint32_t> notable;            // Indexes of the cases that did not pass at once.
+  std::vector<ListedBenchmark> benchmarks;  // With no `suite` yet.
   double longest_seconds = 0;
   size_t text_bytes = 0;
 };

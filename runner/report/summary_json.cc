@@ -1,6 +1,7 @@
 #include "runner/report/summary_json.h"
 
 #include "runner/junit/times.h"
+#include "runner/report/history_json.h"
 #include "runner/report/wording.h"
 
 namespace proctor {
@@ -19,6 +20,7 @@ void WriteTotals(JsonWriter& json, const Totals& totals) {
     json.Member("skipped", totals.skipped());
     json.Member("flaky", totals.flaky);
     json.Member("passes_alone", totals.passing_alone);
+    if (totals.carried > 0) json.Member("carried_over", totals.carried);
   });
 }
 
@@ -70,7 +72,8 @@ void WriteDebts(JsonWriter& json, const RunSummary& summary) {
   });
 }
 
-void WriteCases(JsonWriter& json, const RunSummary& summary, const std::vector<ListedCase>& cases) {
+void WriteCases(JsonWriter& json, const RunSummary& summary, const std::vector<ListedCase>& cases,
+                bool are_failures = false) {
   json.Objects(cases, [&](const ListedCase& listed) {
     json.Member("name", listed.title);
     json.Member("suite", listed.suite);
@@ -81,6 +84,8 @@ void WriteCases(JsonWriter& json, const RunSummary& summary, const std::vector<L
     if (!listed.headline.empty()) json.Member("message", listed.headline);
     const std::string repeat = RepeatCommand(summary.suites[listed.suite].facts, listed.id);
     if (!repeat.empty()) json.Member("repeat", repeat);
+    const FailureLabel* label = are_failures ? summary.LabelOf(listed) : nullptr;
+    if (label != nullptr) WriteFailureLabel(json.Key("history"), *label);
   });
 }
 
@@ -111,9 +116,11 @@ void WriteOverview(JsonWriter& json, const RunSummary& summary) {
   });
   json.Key("suites").Objects(summary.suites, [&](const auto& suite) { WriteSuite(json, suite); });
   WriteDebts(json, summary);
+  if (!summary.benchmarks.empty()) WriteBenchmarks(json, summary.benchmarks);
   json.Key("all_skipped_steps").Values(summary.all_skipped_steps);
   json.Key("left_out").Values(summary.left_out);
   json.Key("warnings").Values(summary.warnings);
+  if (summary.history) WriteHistoryOverview(json, *summary.history);
 }
 
 std::string RenderJson(const RunSummary& summary) {
@@ -124,7 +131,7 @@ std::string RenderJson(const RunSummary& summary) {
       json.Member("message", cause.headline());
       json.Member("soft", cause.soft);
       json.Member("count", cause.count);
-      WriteCases(json.Key("cases"), summary, cause.cases);
+      WriteCases(json.Key("cases"), summary, cause.cases, /*are_failures=*/true);
     });
     json.Key("skips").Objects(summary.skips, [&](const SkipGroup& group) {
       json.Member("platform", group.platform);

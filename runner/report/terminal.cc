@@ -5,7 +5,6 @@
 #include <span>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/str_replace.h"
 #include "runner/base/text.h"
 #include "runner/junit/characters.h"
 #include "runner/report/wording.h"
@@ -32,16 +31,17 @@ class TerminalPage {
   std::string Render() && {
     if (style_.echo_platform_skips) EchoSkips();
     Skips();
+    Undecided();
     Failures();
     Flaky();
     Baseline();
+    History();
     List("Steps whose cases all skipped themselves", summary_.all_skipped_steps);
     List("Steps left out, since no change touches them", summary_.left_out);
     List("Warnings", summary_.warnings);
     Verdict();
     Append(out_, "Reports are in ", Name(style_.folder), "\n");
-    // GitHub and Azure obey these anywhere in a line.
-    return absl::StrReplaceAll(out_, {{"##[", "## ["}, {"##vso[", "## vso["}});
+    return WithoutCiCommands(out_);
   }
 
  private:
@@ -140,10 +140,22 @@ class TerminalPage {
     Append(out_, "  ", Ink(cause.soft ? kYellowInk : kRedInk, word), " ", CaseAndPlace(failure),
            "\n");
     if (failure.headline != cause.headline()) Append(out_, "    message: ", failure.headline, "\n");
+    if (const FailureLabel* label = summary_.LabelOf(failure)) {
+      Append(out_, "    history: ", label->InWords(), "\n");
+    }
     const std::string repeat = RepeatCommand(suite.facts, failure.id);
     if (!repeat.empty()) Append(out_, "    repeat: ", PrintableName(repeat), "\n");
     if (!suite.origin.log.empty())
       Append(out_, "    log: ", Name(Cat(style_.folder, "/", suite.origin.log)), "\n");
+  }
+
+  void Undecided() {
+    std::vector<std::string> lines;
+    for (const ListedBenchmark& listed : summary_.benchmarks) {
+      if (listed.verdict == kUndecided)
+        lines.push_back(Cat(summary_.TitleOn(listed), ": ", listed.figures.InWords()));
+    }
+    List("Undecided benchmarks", lines);
   }
 
   void Flaky() {
@@ -172,8 +184,19 @@ class TerminalPage {
     }
   }
 
+  void History() {
+    if (!summary_.history) return;
+    for (const auto& [heading, cases] : summary_.history->Lists()) {
+      List(heading, *cases, cases->size(),
+           [&](const NamedCase& one) { return Name(summary_.TitleAndPlaceOf(one)); });
+    }
+  }
+
   void Verdict() {
     out_ += "\n";
+    if (summary_.history && !summary_.history->labels.empty()) {
+      Append(out_, summary_.history->LabelsInWords(), "\n");
+    }
     for (const auto& [platform, totals] : summary_.by_platform) {
       if (summary_.by_platform.size() == 1) break;
       Append(out_, "On ", platform.empty() ? "no platform" : Name(platform), ", ",

@@ -4,6 +4,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_replace.h"
 #include "runner/base/shell_words.h"
 #include "runner/base/text.h"
 #include "runner/junit/characters.h"
@@ -36,7 +37,9 @@ std::string TitleOf(std::string_view id, std::string_view classname, std::string
 
 bool StandsForMany(const Case& result, const StepFacts& step) {
   if (result.id.empty() || Contains(result.id, "::")) return false;
-  return result.id == step.label || FrameworkNamed(step.framework)->ids != Framework::Ids::kDotted;
+  const Framework::Ids ids = FrameworkNamed(step.framework)->ids;
+  return result.id == step.label ||
+         (ids != Framework::Ids::kDotted && ids != Framework::Ids::kNamed);
 }
 
 std::string RepeatCommand(const StepFacts& step, std::string_view id) {
@@ -85,6 +88,10 @@ std::string CauseKeyOf(std::string_view headline) {
   return key;
 }
 
+std::string WithoutCiCommands(const std::string& text) {
+  return absl::StrReplaceAll(text, {{"##[", "## ["}, {"##vso[", "## vso["}});
+}
+
 std::string Elapsed(double seconds) {
   if (seconds < 60) return absl::StrFormat("%.*f s", seconds < 10 ? 2 : 1, seconds);
   const int64_t whole = std::llround(seconds);
@@ -107,6 +114,7 @@ std::string TotalsInWords(const Totals& totals) {
   if (totals.failures() > 0) Append(words, ", ", WithCommas(totals.failures()), " failed");
   if (totals.errors() > 0) Append(words, ", ", Count(totals.errors(), "error"));
   if (totals.skipped() > 0) Append(words, ", ", WithCommas(totals.skipped()), " skipped");
+  if (totals.carried > 0) Append(words, "; ", WithCommas(totals.carried), " carried over");
   return words;
 }
 

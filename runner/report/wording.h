@@ -28,6 +28,9 @@ std::string HeadlineOf(const Detail& detail);
 // The headline with numbers and addresses masked: cases with the same key have the same cause.
 std::string CauseKeyOf(std::string_view headline);
 
+// With the marks broken up that GitHub and Azure obey anywhere in a line of output.
+std::string WithoutCiCommands(const std::string& text);
+
 // "0.25 s", "3 min 20 s", "2 h 5 min".
 std::string Elapsed(double seconds);
 // "12 cases: 9 passed, 1 failed, 2 skipped".

@@ -69,9 +69,9 @@ class ChangeTracer {
 
   TypeNames AffectedTypes(const std::string& header, const TypeNames& named) const {
     if (named.empty() || base_.empty()) return named;
-    const std::optional<std::string> before = FileAtCommit(base_, header, graph_.root());
+    const absl::StatusOr<std::string> before = FileAtCommit(base_, header, graph_.root());
     const absl::StatusOr<std::string> after = ReadFile(graph_.root() / header);
-    return before && after.ok() ? TypesAffectedByEdit(*before, *after, named) : named;
+    return before.ok() && after.ok() ? TypesAffectedByEdit(*before, *after, named) : named;
   }
 
   const StepGraph& graph_;

@@ -1,6 +1,7 @@
 #include "runner/select/changes.h"
 
 #include "absl/strings/escaping.h"
+#include "absl/strings/str_split.h"
 #include "re2/re2.h"
 #include "runner/base/status.h"
 #include "runner/process/capture.h"
@@ -15,12 +16,8 @@ absl::StatusOr<std::string> Git(const fs::path& folder, std::vector<std::string>
   return std::move(git.out);
 }
 
-std::vector<std::string> SplitAtNul(std::string_view listing) {
-  std::vector<std::string> paths;
-  for (const std::string_view path : Split(listing, '\0')) {
-    if (!path.empty()) paths.emplace_back(path);
-  }
-  return paths;
+std::vector<std::string> SplitAtNul(const std::string& listing) {
+  return absl::StrSplit(listing, '\0', absl::SkipEmpty());
 }
 
 // `root` itself if it is in no repository.
@@ -51,22 +48,18 @@ absl::StatusOr<std::vector<std::string>> ParseFileList(std::string_view text,
                                                        std::string_view file) {
   static const LazyRE2 kStatus = {R"([ACDMRTU]\d*)"};
   std::vector<std::string> paths;
-  int number = 0;
-  for (const std::string_view line : Split(text, '\n')) {
-    ++number;
-    for (const std::string_view piece : Split(line, '\r')) {
-      // Git quotes a name that has a tab, so a bare one parts two columns.
-      std::vector<std::string_view> columns = Split(Trim(piece), '\t');
-      if (columns.size() > 1 && RE2::FullMatch(std::string(columns[0]), *kStatus)) columns[0] = {};
-      for (const std::string_view column : columns) {
-        std::string path(Trim(column));
-        if (path.starts_with('"') && (path.size() < 2 || !path.ends_with('"') ||
-                                      !absl::CUnescape(path.substr(1, path.size() - 2), &path))) {
-          return Error(file, ":", number, ": ", column,
-                       " is not quoted as git would; write one path a line");
-        }
-        if (!path.empty()) paths.push_back(std::move(path));
+  for (const absl::string_view line : absl::StrSplit(AbslView(text), absl::ByAnyChar("\r\n"))) {
+    // Git quotes a name that has a tab, so a bare one parts two columns.
+    std::vector<std::string_view> columns = Split(Trim({line.data(), line.size()}), '\t');
+    if (columns.size() > 1 && RE2::FullMatch(std::string(columns[0]), *kStatus)) columns[0] = {};
+    for (const std::string_view column : columns) {
+      std::string path(Trim(column));
+      if (path.starts_with('"') && (path.size() < 2 || !path.ends_with('"') ||
+                                    !absl::CUnescape(path.substr(1, path.size() - 2), &path))) {
+        return Error(file, ":", std::count(text.data(), line.data(), '\n') + 1, ": ", column,
+                     " is not quoted as git would; write one path a line");
       }
+      if (!path.empty()) paths.push_back(std::move(path));
     }
   }
   return paths;
@@ -110,11 +103,9 @@ absl::StatusOr<Changes> ChangesSince(const std::string& revision, const fs::path
   return changes;
 }
 
-std::optional<std::string> FileAtCommit(const std::string& commit, const std::string& path,
-                                        const fs::path& root) {
-  absl::StatusOr<std::string> text = Git(root, {"cat-file", "blob", Cat(commit, ":./", path)});
-  if (!text.ok()) return std::nullopt;
-  return *std::move(text);
+absl::StatusOr<std::string> FileAtCommit(const std::string& commit, const std::string& path,
+                                         const fs::path& root) {
+  return Git(root, {"cat-file", "blob", Cat(commit, ":./", path)});
 }
 
 std::vector<std::string> ListWorkspaceFiles(const fs::path& root) {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -31,9 +30,9 @@ absl::StatusOr<std::vector<std::string>> ReadFileList(const fs::path& list, cons
 // What differs between the working tree and the merge base of HEAD and `revision`.
 absl::StatusOr<Changes> ChangesSince(const std::string& revision, const fs::path& root);
 
-// Nothing if the commit has no such file.
-std::optional<std::string> FileAtCommit(const std::string& commit, const std::string& path,
-                                        const fs::path& root);
+// Fails if the commit has no such file.
+absl::StatusOr<std::string> FileAtCommit(const std::string& commit, const std::string& path,
+                                         const fs::path& root);
 
 // The files below `root` that git tracks or would add. Outside git, all but the hidden ones.
 std::vector<std::string> ListWorkspaceFiles(const fs::path& root);

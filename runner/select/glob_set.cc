@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "absl/strings/str_split.h"
 #include "runner/base/sort_distinct.h"
 #include "runner/base/text.h"
 
@@ -12,14 +13,9 @@ namespace proctor {
 namespace {
 
 std::string LongestPlainStretch(std::string_view name) {
-  std::string_view longest;
-  for (const std::string_view between_stars :
-       Split(name.substr(0, name.find_first_of("[\\")), '*')) {
-    for (const std::string_view stretch : Split(between_stars, '?')) {
-      if (stretch.size() > longest.size()) longest = stretch;
-    }
-  }
-  return std::string(longest);
+  const std::vector<std::string> stretches =
+      absl::StrSplit(AbslView(name.substr(0, name.find_first_of("[\\"))), absl::ByAnyChar("*?"));
+  return std::ranges::max(stretches, {}, &std::string::size);
 }
 
 }  // namespace

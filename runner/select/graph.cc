@@ -56,8 +56,7 @@ StepGraph::StepGraph(fs::path root, std::vector<QueriedTarget> targets,
     if (!target.is_test) continue;
     const int node = NodeNamed(target.label);
     nodes_[node].inputs.push_back(settings_);
-    steps_.push_back(
-        {std::move(target.label), std::move(target.kind), std::move(target.attributes), node});
+    steps_.push_back({std::move(target), node});
   }
   std::ranges::sort(steps_, {}, &Step::label);
   MarkUsedNodes();

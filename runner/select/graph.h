@@ -19,10 +19,7 @@ namespace proctor {
 // settings that all of them share. Paths start at the workspace's root.
 class StepGraph {
  public:
-  struct Step {
-    std::string label;
-    std::string kind;
-    std::map<std::string, std::vector<std::string>> attributes;
+  struct Step : QueriedTarget {
     int node = 0;
 
     // Empty if it is not set.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <stdexcept>
 
 #include "re2/re2.h"
 #include "runner/base/file.h"
@@ -19,51 +20,33 @@ constexpr int kRuleClass = 2, kRuleAttribute = 4, kRuleInput = 5;
 constexpr int kAttributeString = 5, kAttributeStrings = 6;
 constexpr int kGeneratingRule = 2;
 
-// Walks the strings and nested messages of a protocol buffer, and passes over its numbers.
-class WireReader {
- public:
-  WireReader(std::string_view bytes, bool& malformed) : bytes_(bytes), malformed_(malformed) {}
-
-  bool done() const { return bytes_.empty() || malformed_; }
-
-  std::string_view TakeDelimited() {
-    const uint64_t size = TakeVarint();
-    malformed_ |= size > bytes_.size();
-    const std::string_view taken = bytes_.substr(0, size);
-    bytes_.remove_prefix(taken.size());
-    return taken;
+// These take from the front of a protocol buffer, and throw std::out_of_range if it is malformed.
+uint64_t TakeVarint(std::string_view& bytes) {
+  uint64_t number = 0;
+  for (int shift = 0; shift < 64; shift += 7) {
+    const uint64_t byte = static_cast<uint8_t>(bytes.at(0));
+    bytes.remove_prefix(1);
+    number |= (byte & 0x7f) << shift;
+    if (byte < 0x80) return number;
   }
+  throw std::out_of_range("varint");
+}
 
-  bool Next(int& field, std::string_view& value) {
-    while (!done()) {
-      const uint64_t tag = TakeVarint();
-      if ((tag & 7) == 2) {
-        field = static_cast<int>(tag >> 3);
-        value = TakeDelimited();
-        return !malformed_;
-      }
-      malformed_ |= (tag & 7) != 0;
-      TakeVarint();
-    }
-    return false;
+std::string_view TakeDelimited(std::string_view& bytes) {
+  const uint64_t size = TakeVarint(bytes);
+  return std::exchange(bytes, bytes.substr(size)).substr(0, size);
+}
+
+// Calls `visit(field, value)` for the strings and nested messages, and passes over the numbers.
+template <typename Visit>
+void ForEachField(std::string_view message, Visit visit) {
+  while (!message.empty()) {
+    const uint64_t tag = TakeVarint(message), type = tag & 7;
+    if (type != 0 && type != 2) throw std::out_of_range("wire type");
+    if (type == 0) TakeVarint(message);
+    if (type == 2) visit(static_cast<int>(tag >> 3), TakeDelimited(message));
   }
-
- private:
-  uint64_t TakeVarint() {
-    uint64_t number = 0;
-    for (int shift = 0; shift < 64 && !bytes_.empty(); shift += 7) {
-      const uint64_t byte = static_cast<uint8_t>(bytes_.front());
-      bytes_.remove_prefix(1);
-      number |= (byte & 0x7f) << shift;
-      if (byte < 0x80) return number;
-    }
-    malformed_ = true;
-    return 0;
-  }
-
-  std::string_view bytes_;
-  bool& malformed_;
-};
+}
 
 // Bazel 7 reads UTF-8 as Latin-1 and encodes it again, so `é` arrives as `Ã©`. Later versions do
 // not.
@@ -78,22 +61,19 @@ std::string UndoDoubleEncoding(std::string_view text) {
   return IsValidUtf8(bytes) ? bytes : std::string(text);
 }
 
-void ReadAttribute(WireReader attribute, QueriedTarget& target) {
+void ReadAttribute(std::string_view attribute, QueriedTarget& target) {
   std::string name;
-  int field = 0;
-  for (std::string_view value; attribute.Next(field, value);) {
+  ForEachField(attribute, [&](int field, std::string_view value) {
     if (field == kNameField) name = value;
     if (field == kAttributeString || field == kAttributeStrings) {
       target.attributes[name].push_back(UndoDoubleEncoding(value));
     }
-  }
+  });
 }
 
-QueriedTarget ReadTarget(int kind, std::string_view bytes, bool& malformed) {
+QueriedTarget ReadTarget(int kind, std::string_view message) {
   QueriedTarget target{.is_source = kind == kTargetSourceFile};
-  WireReader message(bytes, malformed);
-  int field = 0;
-  for (std::string_view value; message.Next(field, value);) {
+  ForEachField(message, [&](int field, std::string_view value) {
     if (field == kNameField) {
       target.label = UndoDoubleEncoding(value);
     } else if ((kind == kTargetRule && field == kRuleInput) ||
@@ -103,9 +83,9 @@ QueriedTarget ReadTarget(int kind, std::string_view bytes, bool& malformed) {
       target.is_test = value.ends_with("_test");
       if (target.is_test) target.kind = value;
     } else if (target.is_test && field == kRuleAttribute) {
-      ReadAttribute(WireReader(value, malformed), target);
+      ReadAttribute(value, target);
     }
-  }
+  });
   return target;
 }
 
@@ -137,15 +117,13 @@ absl::StatusOr<std::string> TestsExpression(std::span<const std::string> pattern
 
 absl::StatusOr<std::vector<QueriedTarget>> ParseQueryOutput(std::string_view bytes) {
   std::vector<QueriedTarget> targets;
-  bool malformed = false;
-  for (WireReader stream(bytes, malformed); !stream.done();) {
-    WireReader message(stream.TakeDelimited(), malformed);
-    int kind = 0;
-    for (std::string_view value; message.Next(kind, value);) {
-      targets.push_back(ReadTarget(kind, value, malformed));
+  try {
+    while (!bytes.empty()) {
+      ForEachField(TakeDelimited(bytes), [&](int kind, std::string_view message) {
+        targets.push_back(ReadTarget(kind, message));
+      });
     }
-  }
-  if (malformed) {
+  } catch (const std::out_of_range&) {
     return Error("cannot read what `bazel query` printed; if Bazel is wrapped in a script, ",
                  "make that print its own messages to stderr");
   }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "absl/strings/str_join.h"
 #include "re2/re2.h"
 #include "runner/base/file.h"
 #include "runner/base/text.h"
@@ -79,10 +80,37 @@ Wrappers SplitAtProgram(std::span<const std::string> words) {
   return wrappers;
 }
 
+std::pair<const Framework*, size_t> FrameworkStartedBy(std::span<const std::string> words) {
+  const std::string program = fs::path(words.front()).filename();
+  const bool is_python = RE2::FullMatch(program, R"(python[\d.]*t?|torchrun|coverage3?)");
+  for (const Framework& framework : AllFrameworks()) {
+    if (!framework.program.empty() && RE2::FullMatch(program, framework.program) &&
+        (framework.other_modes.empty() ||
+         !RE2::PartialMatch(absl::StrJoin(words, " ") + " ", framework.other_modes)))
+      return {&framework, 1};
+    const std::string& module = framework.python_module;
+    for (size_t i = 1; is_python && !module.empty() && i < words.size(); ++i) {
+      if (words[i].ends_with(".py") || words[i] == "-c") break;
+      if (words[i] == (words[i - 1] == "-m" ? "" : "-m") + module) return {&framework, i + 1};
+    }
+  }
+  return {FrameworkNamed("command"), words.size()};
+}
+
 bool Mentions(std::span<const std::string> words, std::string_view program) {
-  const RE2 name(Cat(R"((^|[\s/;&|('"]|-m))", program, R"([\d.-]*($|[\s;&|)'"]))"));
+  const RE2 name(Cat(R"((^|[\s/;&|('"]|-m)()", program, R"()[\d.-]*($|[\s;&|)'"]))"));
   return std::ranges::any_of(
       words, [&](const std::string& word) { return RE2::PartialMatch(word, name); });
+}
+
+const Framework* PythonFrameworkIn(std::span<const std::string> words) {
+  for (const Framework& framework : AllFrameworks()) {
+    if (!framework.python_module.empty() &&
+        (Mentions(words, framework.python_module) ||
+         (!framework.program.empty() && Mentions(words, framework.program))))
+      return &framework;
+  }
+  return nullptr;
 }
 
 std::vector<std::string> PythonFilesIn(std::span<const std::string> words) {

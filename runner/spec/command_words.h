@@ -8,6 +8,8 @@
 #include <utility>
 #include <vector>
 
+#include "runner/spec/framework.h"
+
 namespace proctor {
 
 // The programs in front of a command that only pass it on, such as `env A=1 timeout 60`.
@@ -20,8 +22,12 @@ struct Wrappers {
 
 Wrappers SplitAtProgram(std::span<const std::string> words);
 
-// Also inside a word, which may be the script of `sh -c`.
+// The framework that the words surely start, else `command`, and how many of them start it.
+std::pair<const Framework*, size_t> FrameworkStartedBy(std::span<const std::string> words);
+
+// These also look inside each word, which may be the script of `sh -c`. `program` is RE2.
 bool Mentions(std::span<const std::string> words, std::string_view program);
+const Framework* PythonFrameworkIn(std::span<const std::string> words);  // Null if there is none.
 std::vector<std::string> PythonFilesIn(std::span<const std::string> words);
 
 }  // namespace proctor

@@ -15,6 +15,7 @@ std::span<const Framework> AllFrameworks() {
        .ids = kPython,
        .lists_cases = true,
        .can_skip_a_case = true,
+       .is_dealt_to_workers = true,
        .program = R"(py\.?test(-3)?)",
        .python_module = "pytest",
        .options_with_a_value = "-[kmnpoWcr]|--(timeout|maxfail|tb|deselect)",
@@ -27,6 +28,7 @@ std::span<const Framework> AllFrameworks() {
        .ids = kPython,
        .lists_cases = true,
        .can_skip_a_case = true,
+       .is_dealt_to_workers = true,
        .python_module = "unittest",
        // -s, -p and -t make it discover files, so their values do name tests.
        .options_with_a_value = "-k|--durations",
@@ -35,12 +37,34 @@ std::span<const Framework> AllFrameworks() {
        .ids = kDotted,
        .lists_cases = true,
        .can_skip_a_case = true,
+       .is_dealt_to_workers = true,
        .filter_variable = "GTEST_FILTER",
        .filter_pattern = ".",
        .code_for_failures = 1},
+      {.name = "ctest",
+       .ids = kNamed,
+       .lists_cases = true,
+       .can_skip_a_case = true,
+       .program = "ctest3?",
+       .other_modes = R"( (-([DFNh]|S[PR]?)|--(build-and-test|dashboard|help\S*|list-presets|)"
+                      R"(print-labels|script\S*|show-only|version))[ =]|)"
+                      R"( (-T|--test-action)[ =][^tT])",
+       .code_for_failures = 8,
+       .runs_each_case_alone = true},
+      // An adopted target, whose main file starts pytest, unittest or neither.
+      {.name = "py_test",
+       .ids = kPython,
+       .lists_cases = true,
+       .can_skip_a_case = true,
+       .is_internal = true,
+       .code_for_failures = 1,
+       .code_for_no_case = 5,
+       .prints_failures_last = true},
       {.name = "command", .ids = kReported},
       // One of our own commands, which writes its cases to $PROCTOR_TOOL_REPORT.
       {.name = "tool", .ids = kBelowLabel, .can_skip_a_case = true, .is_internal = true},
+      // The same, and it has its devices or else the host to itself.
+      {.name = "benchmark", .ids = kBelowLabel, .can_skip_a_case = true, .is_internal = true},
   };
   return kFrameworks;
 }

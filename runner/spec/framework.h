@@ -16,6 +16,7 @@ struct Framework {
     kBelowLabel,  // `//qa:step::name`
     kPython,      // `path/file.py::Class::name[parameters]`
     kDotted,      // `Suite.Case`
+    kNamed,       // Any text.
   };
 
   std::string name;
@@ -24,11 +25,15 @@ struct Framework {
   // retry and shard it.
   bool lists_cases = false;
   bool can_skip_a_case = false;
+  // Each of the step's `workers` starts it. Else it is told their number, and runs them itself.
+  bool is_dealt_to_workers = false;
   bool is_internal = false;  // For our own rules alone.
 
   // How `proctor run` knows it: RE2 for its program's name, and its name after `python -m`.
   std::string program;
   std::string python_module;
+  // RE2 for words, joined by spaces, with which the program does more or less than to run tests.
+  std::string other_modes;
   // RE2 for the options whose value is the next word, and is no test.
   std::string options_with_a_value;
   // A variable that chooses cases if its value has a match of the pattern.
@@ -39,6 +44,8 @@ struct Framework {
   int code_for_failures = 0;
   int code_for_no_case = 0;
   bool prints_failures_last = false;  // So a crash takes them along.
+  // Each case is a process, which the framework itself starts and times.
+  bool runs_each_case_alone = false;
 
   bool is_python() const { return ids == Ids::kPython; }
 };

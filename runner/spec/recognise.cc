@@ -11,22 +11,6 @@
 namespace proctor {
 namespace {
 
-// The framework, and how many words start it.
-std::pair<const Framework*, size_t> FrameworkBySight(const std::vector<std::string>& words) {
-  const std::string program = fs::path(words.front()).filename();
-  const bool is_python = RE2::FullMatch(program, R"(python[\d.]*t?|torchrun|coverage3?)");
-  for (const Framework& framework : AllFrameworks()) {
-    if (!framework.program.empty() && RE2::FullMatch(program, framework.program))
-      return {&framework, 1};
-    const std::string& module = framework.python_module;
-    for (size_t i = 1; is_python && !module.empty() && i < words.size(); ++i) {
-      if (words[i].ends_with(".py") || words[i] == "-c") break;
-      if (words[i] == (words[i - 1] == "-m" ? "" : "-m") + module) return {&framework, i + 1};
-    }
-  }
-  return {FrameworkNamed("command"), words.size()};
-}
-
 // A file after an unknown option may be that option's value.
 bool IsSurelyATestFile(const std::string& word, const std::string& previous) {
   std::error_code ignored;
@@ -42,10 +26,10 @@ absl::Status RecogniseCommand(std::vector<std::string> words, const std::string&
     return Error("there is no command; put it after --, as in: proctor run -- pytest tests");
   const Wrappers wrappers = SplitAtProgram(words);
   const std::vector<std::string> inner(words.begin() + wrappers.program, words.end());
-  auto [seen, length] = FrameworkBySight(inner);
+  auto [seen, length] = FrameworkStartedBy(inner);
   // Only a command takes these two.
-  const bool is_meant_as_a_command =
-      wrappers.program > 0 && !(spec.junit.empty() && spec.skip_pattern.empty());
+  const bool is_meant_as_a_command = (wrappers.program > 0 || seen->name == "ctest") &&
+                                     !(spec.junit.empty() && spec.skip_pattern.empty());
   spec.framework = is_meant_as_a_command ? FrameworkNamed("command") : seen;
   if (!framework.empty()) {
     ASSIGN_OR_RETURN(spec.framework, ParseFramework(framework));

@@ -52,6 +52,8 @@ struct StepSpec {
   double case_timeout = 0;
   int retries = 0;
   bool isolate = false;
+  std::string workers;  // A number or `auto`; empty means 1.
+  bool spread_workers = false;
   bool soft = false;
   std::string expect_error;
   Words expect_error_archs;
@@ -67,7 +69,10 @@ struct StepSpec {
   std::string interpreter;
   Words imports;
   Words wheels;
+  Words requirements;
   Words preload;
+
+  std::string build_dir;
 
   Words junit;
   std::string skip_pattern;

@@ -7,8 +7,11 @@
 #include "absl/time/clock.h"
 #include "runner/base/shell_words.h"
 #include "runner/base/status.h"
+#include "runner/device/case_times_file.h"
 #include "runner/spec/test_timeouts.h"
 #include "runner/step/added_files.h"
+#include "runner/step/only_some_cases.h"
+#include "runner/step/stopped_report.h"
 
 namespace proctor {
 namespace {
@@ -40,33 +43,44 @@ fs::path FindSourceRoot(const fs::path& spec_path, const std::string& build_file
                                            : "";
 }
 
+std::string Take(Environment& environment, const std::string& name) {
+  const auto taken = environment.extract(name);
+  return taken ? taken.mapped() : "";
+}
+
 }  // namespace
 
 absl::StatusOr<Step> StepFromBazel(Environment environment, std::vector<std::string> arguments) {
-  const auto take = [&](const std::string& name) {
-    const auto taken = environment.extract(name);
-    return taken ? taken.mapped() : "";
-  };
+  const std::string spec_path = Take(environment, "PROCTOR_SPEC");
+  if (spec_path.empty())
+    return Error("this is a step's runner; start it with `bazel test` or `bazel run`");
+  Step step;
+  ASSIGN_OR_RETURN(step.spec, ReadStepSpec(spec_path));
+  ASSIGN_OR_RETURN(const std::string platform, ReadFile(Take(environment, "PROCTOR_SLICE")));
+  ASSIGN_OR_RETURN(step.platform, PlatformFromJson(platform));
+  step.settings.source_root = FindSourceRoot(spec_path, step.spec.build_file);
+  RETURN_IF_ERROR(ReadBazelSettings(std::move(environment), std::move(arguments), step));
+  RETURN_IF_ERROR(CheckAddsNoTestFile(step));
+  return step;
+}
+
+absl::Status ReadBazelSettings(Environment environment, std::vector<std::string> arguments,
+                               Step& step) {
+  const auto take = [&](const std::string& name) { return Take(environment, name); };
   if (const std::string status_file = take("TEST_SHARD_STATUS_FILE"); !status_file.empty()) {
     close(open(status_file.c_str(), O_WRONLY | O_CREAT, 0666));
   }
-  Step step;
   RunSettings& settings = step.settings;
   settings.workspace = fs::current_path();
-  const std::string spec_path = take("PROCTOR_SPEC");
-  if (spec_path.empty())
-    return Error("this is a step's runner; start it with `bazel test` or `bazel run`");
-  ASSIGN_OR_RETURN(step.spec, ReadStepSpec(spec_path));
-  ASSIGN_OR_RETURN(const std::string platform, ReadFile(take("PROCTOR_SLICE")));
-  ASSIGN_OR_RETURN(step.platform, PlatformFromJson(platform));
-
-  settings.source_root = FindSourceRoot(spec_path, step.spec.build_file);
+  settings.progress_file = PathOfProgress(settings.source_root, environment);
   settings.scratch_parent = ValueOf(environment, "TEST_TMPDIR");
   settings.out = fs::absolute(environment.contains("TEST_UNDECLARED_OUTPUTS_DIR")
                                   ? environment["TEST_UNDECLARED_OUTPUTS_DIR"]
                                   : ".");
   settings.filter = take("TESTBRIDGE_TEST_ONLY");
   if (settings.filter == step.spec.label) settings.filter.clear();
+  ASSIGN_OR_RETURN(auto chosen, ReadChosenCases(take(kChosenCasesVariable), step.spec.label));
+  ChooseOnly(std::move(chosen), settings);
   settings.fail_fast = take("TESTBRIDGE_TEST_RUNNER_FAIL_FAST") == "1";
   settings.shard_index = std::atoi(take("TEST_SHARD_INDEX").c_str());
   settings.shard_count = std::atoi(take("TEST_TOTAL_SHARDS").c_str());
@@ -84,14 +98,17 @@ absl::StatusOr<Step> StepFromBazel(Environment environment, std::vector<std::str
     }
   }
   settings.arguments = std::move(arguments);
-  RETURN_IF_ERROR(CheckAddsNoTestFile(step));
   for (const char* name : {"GTEST_SHARD_INDEX", "GTEST_TOTAL_SHARDS", "GTEST_SHARD_STATUS_FILE",
                            "TEST_PREMATURE_EXIT_FILE", "XML_OUTPUT_FILE"}) {
     take(name);
   }
+  if (const fs::path times = CaseTimesPathFor(settings.source_root.native(), environment);
+      access(times.c_str(), R_OK) == 0) {
+    environment.emplace(kCaseTimesVariable, times);
+  }
   environment.emplace("HOME", settings.scratch_parent);
   settings.caller = std::move(environment);
-  return step;
+  return absl::OkStatus();
 }
 
 void DescribeBazelRepeat(const Step& step, StepFacts& facts) {

@@ -5,6 +5,7 @@
 
 #include "runner/base/status.h"
 #include "runner/step/filter.h"
+#include "runner/step/only_some_cases.h"
 #include "runner/step/pairing.h"
 
 namespace proctor {
@@ -53,6 +54,14 @@ absl::Status CaseResults::TellMatcher(const std::vector<CaseName>& cases) {
   return expectations_.SetCollected(ids);
 }
 
+void CaseResults::PutInOrderAsked() {
+  const ChosenOrder order(step_.settings);
+  for (Queue& queue : queues_) {
+    std::ranges::stable_sort(
+        queue.entries, {}, [&](size_t entry) { return order.PlaceOf(name(entry).id).value_or(0); });
+  }
+}
+
 void CaseResults::EnterNew(const std::vector<CaseName>& cases, const std::vector<size_t>& pairs,
                            std::vector<size_t>& found) {
   const std::vector<bool> chosen = ChooseCases(step_, cases);
@@ -80,6 +89,7 @@ void CaseResults::EnterNew(const std::vector<CaseName>& cases, const std::vector
     collected_.push_back({.id = name.id, .fingerprint = name.fingerprint});
     collected_entries_.push_back(found[i]);
   }
+  if (step_.settings.only_cases) PutInOrderAsked();
   if (skipped > 0)
     commands_.Log(
         Cat("[SKIP] Platform ", step_.platform.title, ": Leaving out ", Count(skipped, "case")));
@@ -104,16 +114,29 @@ absl::StatusOr<std::vector<size_t>> CaseResults::Enter(const std::vector<CaseNam
   return found;
 }
 
-std::vector<size_t> CaseResults::NextBatch() const {
-  std::vector<size_t> batch;
+std::vector<size_t> CaseResults::OpenEntries() const {
+  std::vector<size_t> open;
   for (const Queue& queue : queues_) {
     for (const size_t entry : std::span(queue.entries).subspan(queue.first_open)) {
-      if (entries_[entry].open) batch.push_back(entry);
-      if (step_.spec.isolate) break;
+      if (entries_[entry].open) open.push_back(entry);
     }
-    if (!batch.empty()) break;
+    if (!open.empty()) break;
   }
-  return batch;
+  return open;
+}
+
+std::vector<size_t> CaseResults::NextBatch() const {
+  for (const Queue& queue : queues_) {
+    if (step_.spec.isolate && queue.first_open < queue.entries.size())
+      return {queue.entries[queue.first_open]};
+  }
+  return OpenEntries();
+}
+
+void CaseResults::RecordCrowdedOut(size_t entry, const std::string& why) {
+  entries_[entry].crowded_out_by = why;
+  commands_.Log(
+      Cat("[ALONE] ", name(entry).id, " will run again with no other case beside it: ", why));
 }
 
 bool CaseResults::WouldFail(size_t entry, const Case& result) const {
@@ -169,7 +192,12 @@ void CaseResults::Close(Entry& entry, Case result) {
       expectations_.Verdict(entry.name, entry.match, std::move(result));
   verdict.earlier_attempts = std::move(entry.attempts);
   verdict.passes_alone = verdict.flaky() && !entry.failed_alone;
-  failures_ += IsRed(verdict.outcome);
+  if (!entry.crowded_out_by.empty())
+    verdict.properties.emplace_back("proctor_rerun_alone", entry.crowded_out_by);
+  ++closed_count_;
+  if (!IsRed(verdict.outcome)) return;
+  ++failures_;
+  last_failure_ = entry.name.id;
 }
 
 void CaseResults::Abandon(size_t index, Outcome outcome, const std::string& why) {
@@ -187,7 +215,7 @@ void CaseResults::Abandon(Outcome outcome, const std::string& why,
                           const std::optional<std::string>& classname) {
   for (size_t index = 0; index < entries_.size(); ++index) {
     const Entry& entry = entries_[index];
-    if (classname && entry.name.classname != *classname) continue;
+    if (entry.is_handed_out || (classname && entry.name.classname != *classname)) continue;
     const bool had_left_cases_out = left_cases_out_;
     Abandon(index, outcome, why);
     // A skipped case behind a crashing fixture is reported as not tried, and the step goes on.

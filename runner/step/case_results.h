@@ -40,7 +40,23 @@ class CaseResults {
   bool has_collected() const { return has_collected_; }
 
   // The open entries for the next launch. Cases that the platform skips come last, by themselves.
+  std::vector<size_t> OpenEntries() const;
+  // The same, or the first of them if each case has a process of its own.
   std::vector<size_t> NextBatch() const;
+  bool isolates_cases() const { return step_.spec.isolate; }
+  bool HasRetries(size_t entry) const { return entries_[entry].retries > 0; }
+  // Empty if the case may run apart from all others.
+  std::string GroupOf(size_t entry) const {
+    return name(entry).has_dependencies ? " " : name(entry).group;
+  }
+  bool IsOpen(size_t entry) const { return entries_[entry].open; }
+  size_t entry_count() const { return entries_.size(); }
+  size_t position(size_t entry) const { return entries_[entry].position; }
+  // Between these, a launch has the entry or its result, and giving up on cases passes it over.
+  void HandOut(size_t entry) { entries_[entry].is_handed_out = true; }
+  void TakeBack(size_t entry) { entries_[entry].is_handed_out = false; }
+  // Its try does not count. The case gets a property that says so.
+  void RecordCrowdedOut(size_t entry, const std::string& why);
   bool IsSkippedByPlatform(size_t entry) const {
     return Expectations::Skips(entries_[entry].match);
   }
@@ -61,7 +77,15 @@ class CaseResults {
   // A step with no case is red, as under the bare framework, unless something explains it.
   void AccountForNoCase();
 
-  int failures() const { return failures_; }
+  // With those that launches have seen and not yet recorded.
+  int failures() const { return failures_ + unrecorded_failures_; }
+  void NoteFailure(size_t entry) {
+    ++unrecorded_failures_;
+    last_failure_ = name(entry).id;
+  }
+  void ForgetFailures(int count) { unrecorded_failures_ -= count; }
+  const std::string& last_failure() const { return last_failure_; }
+  size_t closed_count() const { return closed_count_; }
   bool left_cases_out() const { return left_cases_out_; }
   std::vector<Case> TakeCases() { return std::move(cases_); }
   std::vector<AbsentCase> TakeAbsences() { return std::move(absent_); }
@@ -74,6 +98,8 @@ class CaseResults {
     std::vector<Attempt> attempts;
     bool open = true;
     bool passed = false;
+    bool is_handed_out = false;
+    std::string crowded_out_by;
     bool failed_alone = false;  // In one of its tries, the process was not to blame.
     size_t position = 0;        // In `cases_`.
   };
@@ -88,6 +114,7 @@ class CaseResults {
   // Enters those that `found` has no entry for.
   void EnterNew(const std::vector<CaseName>& cases, const std::vector<size_t>& pairs,
                 std::vector<size_t>& found);
+  void PutInOrderAsked();
   void Close(Entry& entry, Case result);
 
   const Step& step_;
@@ -110,6 +137,9 @@ class CaseResults {
   bool explains_no_case_ = false;
   int awaiting_retry_ = 0;
   int failures_ = 0;
+  int unrecorded_failures_ = 0;
+  size_t closed_count_ = 0;
+  std::string last_failure_;
 };
 
 }  // namespace proctor

@@ -37,12 +37,13 @@ class FakeFramework {
   Suite Run(const Step& step) {
     using enum SchedulerCommand::Kind;
     const std::unique_ptr<Expectations> expectations = Expectations::Create(step, "").value();
-    CaseScheduler scheduler(step, *expectations);
+    CaseCosts costs;
+    CaseScheduler scheduler(step, *expectations, {}, costs, now_);
     Suite suite;
     for (int commands = 0; commands < 10'000; ++commands) {
       scheduler.OnTime(now_);
       const SchedulerCommand command = scheduler.Next();
-      if (command.kind == kLaunch) Launch(scheduler.events());
+      if (command.kind == kLaunch) Launch(scheduler.events(0));
       if (command.kind == kWait) Advance(scheduler, command.until);
       if (command.kind == kKill) workers_[command.worker].is_stuck = true;
       if (command.kind != kFinish) continue;
@@ -79,9 +80,9 @@ class FakeFramework {
     const int first = random_() % shape_.workers;
     for (int i = 0; i < shape_.workers; ++i) {
       const int id = (first + i) % shape_.workers;
-      if (!workers_[id].is_stuck && !workers_[id].is_done) return Move(scheduler.events(), id);
+      if (!workers_[id].is_stuck && !workers_[id].is_done) return Move(scheduler.events(0), id);
     }
-    if (std::ranges::all_of(workers_, &Worker::is_done)) return scheduler.OnExit(ExitStatus());
+    if (std::ranges::all_of(workers_, &Worker::is_done)) return scheduler.OnExit(0, ExitStatus());
     ASSERT_NE(until, absl::InfiniteFuture()) << "it waits for ever";
     now_ = until;
   }

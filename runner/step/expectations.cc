@@ -5,6 +5,7 @@
 #include "re2/re2.h"
 #include "runner/base/status.h"
 #include "runner/platform/arch.h"
+#include "runner/step/only_some_cases.h"
 #include "runner/step/sanitizer.h"
 
 namespace proctor {
@@ -13,6 +14,8 @@ namespace {
 constexpr int kRetriesOfAFlakyCase = 2;
 // A case may be on the list because it hangs.
 constexpr double kTimeoutOfASkippedCase = 60;
+// A framework that times its cases gets the first chance, since it can then go on.
+constexpr double kSecondsToEndACase = 2;
 constexpr char kExpectedErrorType[] = "expected-error";
 
 std::string ErrorRegex(const std::string& expected) {
@@ -88,6 +91,8 @@ int Expectations::Retries(const std::optional<SkipMatch>& match) const {
 double Expectations::CaseTimeout(bool is_skipped) const {
   const double timeout = step_.spec.case_timeout;
   if (step_.settings.debugging) return 0;
+  if (timeout > 0 && step_.spec.framework->runs_each_case_alone)
+    return timeout + kSecondsToEndACase;
   return timeout == 0 && is_skipped ? kTimeoutOfASkippedCase : timeout;
 }
 
@@ -167,10 +172,12 @@ void Expectations::Conclude(std::vector<Case>& cases, bool has_leased_devices) c
   const auto add = [&](const std::string& name, const char* type, const std::string& message) {
     cases.push_back(StepCase(spec, name, Outcome::kFailed, {type, message}));
   };
-  const bool is_whole = step_.settings.filter.empty() && step_.settings.shard_count <= 1 &&
-                        spec.run_skipped != "only";
+  const RunSettings& settings = step_.settings;
+  const bool is_whole = settings.filter.empty() && settings.shard_count <= 1 &&
+                        spec.run_skipped != "only" &&
+                        (!settings.only_cases || settings.carried_passes);
   const bool is_red = count([](const Case& result) { return IsRed(result.outcome); }) > 0;
-  const auto passed = count([](const Case& result) { return result.outcome == Outcome::kPassed; });
+  const auto passed = PassesOfBothRuns(settings, cases);
   const auto excused = count(IsExcused);
   const bool hides_a_file =
       count([](const Case& result) { return result.skip && result.id == result.name; }) > 0;
@@ -188,7 +195,7 @@ void Expectations::Conclude(std::vector<Case>& cases, bool has_leased_devices) c
     add("min_passed", kTestedTooLittle,
         Cat(Count(passed, "case"), " passed, and `min_passed` is ", spec.min_passed,
             "; see why the others were skipped or not collected"));
-  } else if (has_leased_devices && !spec.allow_empty && !cases.empty() &&
+  } else if (has_leased_devices && !spec.allow_empty && passed == 0 && !cases.empty() &&
              std::ranges::all_of(cases, SkippedItself)) {
     add("devices", kTestedTooLittle,
         Cat("the step leased a device, and all its cases",

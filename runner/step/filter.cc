@@ -8,6 +8,7 @@
 #include "re2/re2.h"
 #include "runner/base/text.h"
 #include "runner/platform/pattern.h"
+#include "runner/step/only_some_cases.h"
 
 namespace proctor {
 namespace {
@@ -59,6 +60,7 @@ std::vector<bool> ChooseCases(const Step& step, std::span<const CaseName> cases)
       chosen[i] = names_a_case ? is_named(cases[i]) : MatchesAnywhere(filter, cases[i].id);
     }
   }
+  if (settings.only_cases) ChosenOrder(settings).Narrow(cases, chosen);
   if (settings.shard_count > 1) {
     std::vector<size_t> order(cases.size());
     std::iota(order.begin(), order.end(), 0);

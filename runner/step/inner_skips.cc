@@ -41,14 +41,15 @@ bool RunsOutOfReach(const std::string& command, std::string_view file, const fs:
       R"(\benv (-i|-|--ignore-environment) |PYTEST_PLUGINS=[^$]*$)"};
   const std::vector<std::string> words =
       absl::StrSplit(command, absl::ByAnyChar(" \t'\""), absl::SkipEmpty());
-  const bool is_pytest = Mentions(words, "pytest"), is_unittest = Mentions(words, "unittest");
+  const Framework* framework = PythonFrameworkIn(words);
+  const bool is_pytest = framework == FrameworkNamed("pytest");
   if (is_pytest ? !RE2::PartialMatch(command, *kDropsThePlugin) : !Mentions(words, "python"))
     return false;
   bool names_other_tests = false;
   for (const std::string& word : words) {
     std::string path = fs::path(word.substr(0, word.find("::"))).lexically_normal();
     if (!path.ends_with(".py") && !Contains(path, "/")) std::ranges::replace(path, '.', '/');
-    const bool is_a_module = !path.ends_with(".py") && !is_pytest && !is_unittest;
+    const bool is_a_module = !path.ends_with(".py") && framework == nullptr;
     if (is_a_module) path += ".py";
     const std::string whole = Cat("/", file), tail = Cat("/", path);
     const std::string stem = Cat(file.substr(0, file.rfind(".py")), "/");
@@ -61,7 +62,7 @@ bool RunsOutOfReach(const std::string& command, std::string_view file, const fs:
                          (fs::is_directory(cwd / path, ignored) ||
                           fs::exists(cwd / (path + ".py"), ignored) || path.ends_with(".py"));
   }
-  return (is_pytest || is_unittest) && !names_other_tests;
+  return framework != nullptr && !names_other_tests;
 }
 
 }  // namespace
@@ -100,7 +101,8 @@ absl::StatusOr<std::unique_ptr<InnerSkips>> InnerSkips::Create(const Step& step,
   }
   // There the plugin also looks for a conftest.py that the step lacks.
   const bool is_pytest_under_bazel =
-      !step.settings.source_root.empty() && Mentions(invocation.command, "pytest") &&
+      !step.settings.source_root.empty() &&
+      PythonFrameworkIn(invocation.command) == FrameworkNamed("pytest") &&
       !Contains(absl::StrJoin(invocation.command, " "), "PYTHONPATH=");
   if (!may_hold && !is_pytest_under_bazel) return skips;
   invocation.environment["PROCTOR_RUNFILES"] = step.settings.workspace;

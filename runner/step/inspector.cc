@@ -22,6 +22,46 @@ bool RanOutOfMemory(const Case& result) {
 
 }  // namespace
 
+std::string Inspector::LackOf(const Case& result) {
+  // Unlike RanOutOfMemory, this can excuse a failure, so no name of the user's may match.
+  static const LazyRE2 kMemory = {
+      R"((?i:out of (\w+ )?memory|cannot allocate memory)|MemoryError\b|ErrorOutOfMemory|bad_alloc|)"
+      R"(_OUT_OF_(\w+_)?MEMORY|RESOURCE_EXHAUSTED|ResourceExhausted|_ALLOC_FAILED|ErrorMemoryAllocation)"};
+  static const LazyRE2 kPort = {R"((?i:address already in use)|EADDRINUSE)"};
+  static const LazyRE2 kTimeout = {R"(^Failed: Timeout\b)"};
+  static const LazyRE2 kSkipForMemory = {R"((?i)memory|\bV?RAM\b|\bOOM\b|\d ?Gi?B\b)"};
+  static const LazyRE2 kSourceThatGtestQuotes = {R"((?m)^(  [^ A]|Value of:|Expected).*$)"};
+  // A shared fixture's tear-down may have failed for what an earlier case did.
+  constexpr std::string_view kAndThen = ", and then ";
+  const size_t second = result.exception.find(kAndThen);
+  if (result.outcome == Outcome::kPassed || Contains(result.exception, "AssertionError") ||
+      result.detail.type == kSanitizerFinding ||
+      (result.detail.type == kSharedTearDownFailed && second != std::string::npos))
+    return "";
+  std::string words = result.exception.substr(0, second);
+  if (words.empty() || result.outcome == Outcome::kSkipped) {
+    Append(words, "\n", result.detail.message);
+    RE2::GlobalReplace(&words, *kSourceThatGtestQuotes, "");
+  }
+  if (result.outcome == Outcome::kSkipped && RE2::PartialMatch(words, *kSkipForMemory))
+    return kSkippedForMemory;
+  if (RE2::PartialMatch(words, *kMemory)) return "it ran out of memory";
+  if (RE2::PartialMatch(words, *kPort)) return "a port was in use";
+  return RE2::PartialMatch(words, *kTimeout) ? kOutlastedItsTimeout : "";
+}
+
+std::string Inspector::LackInLastWords(const std::string& output) {
+  // pytest-timeout's `thread` method ends the process.
+  if (Contains(output, "+++ Timeout +++")) return kOutlastedItsTimeout;
+  constexpr int kLines = 3;
+  const std::string_view own =
+      proctor::Trim(std::string_view{output}.substr(0, output.find("Fatal Python error")));
+  const std::vector<std::string_view> lines = Split(own, '\n');
+  const std::string last(lines[std::max<int>(0, std::ssize(lines) - kLines)].data(),
+                         own.data() + own.size());
+  return LackOf({.outcome = Outcome::kError, .exception = last});
+}
+
 bool Inspector::HasFatalMessage(const Case& result) {
   if (!fatal_messages_) {
     std::string any = "[^\\s\\S]";
@@ -60,7 +100,8 @@ Inspector::Findings Inspector::Examine(Case& result, const std::string& device_f
   }
   // A failure may pass for a skip until the framework corrects it.
   const bool may_have_failed = result.outcome != Outcome::kPassed;
-  Findings findings{.ran_out_of_memory = has_failed && RanOutOfMemory(result)};
+  Findings findings{.ran_out_of_memory = has_failed && RanOutOfMemory(result),
+                    .lack = has_fault ? "" : LackOf(result)};
   findings.spoils_process = has_fault || has_finding || findings.ran_out_of_memory ||
                             (may_have_failed && HasFatalMessage(result));
   Trim(result);

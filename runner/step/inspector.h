@@ -11,6 +11,9 @@ namespace proctor {
 
 inline constexpr char kDeviceFault[] = "device-fault";  // The type of its failure.
 
+inline constexpr char kOutlastedItsTimeout[] = "it timed out";
+inline constexpr char kSkippedForMemory[] = "it skipped itself for lack of memory";
+
 // Looks over each try as it comes in, for what its framework cannot know.
 class Inspector {
  public:
@@ -19,12 +22,18 @@ class Inspector {
   struct Findings {
     bool spoils_process = false;
     bool ran_out_of_memory = false;
+    // What it lacked, if another case may have had that. An assertion has no such excuse.
+    std::string lack;
   };
   // Fails a try that has a device fault or a sanitizer's finding, and trims it.
   Findings Examine(Case& result, const std::string& device_fault = "");
 
   // Cuts texts harder as the step's total grows, so that memory stays bounded.
   void Trim(Case& result);
+
+  static std::string LackOf(const Case& result);
+  // The same, of a process that died.
+  static std::string LackInLastWords(const std::string& output);
 
   // For a framework that ended early: the telling line of its output, with any known remedy.
   static std::string HintFrom(const std::string& output);

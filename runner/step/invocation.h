@@ -9,4 +9,7 @@ namespace proctor {
 absl::StatusOr<Invocation> BuildInvocation(const Step& step, const fs::path& scratch,
                                            StepVariables& variables, Supervisor& supervisor);
 
+// BuildInvocation leaves this to the caller if the step has a `setup`, which may make the folder.
+absl::Status CheckCwd(const Invocation& invocation);
+
 }  // namespace proctor

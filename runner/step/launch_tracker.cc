@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "absl/container/flat_hash_map.h"
 #include "runner/base/status.h"
 #include "runner/step/sanitizer.h"
 
@@ -17,6 +18,9 @@ constexpr absl::Duration kPatienceForAnExitStatus = absl::Seconds(3);
 // For a launcher to pass on the last words of a rank.
 constexpr absl::Duration kPatienceForOutput = absl::Milliseconds(200);
 
+// The step has little time left by then.
+constexpr int kMostLanesDumped = 4;
+
 int Badness(Outcome outcome) { return IsRed(outcome) ? 2 : outcome == Outcome::kPassed ? 1 : 0; }
 
 // Each rank and each launch may say the same.
@@ -31,14 +35,26 @@ bool LaunchTracker::OnFile(int worker, const CaseName& file) {
   last_event_ = circumstances_.now;
   const bool admitted = !(file.id.empty() && file.alias.empty()) && results_.AdmitFile(file);
   left_cases_out_ |= !admitted && !file.id.empty();
+  if (double& imported = workers_[worker].facts.imported; imported == 0)
+    imported = Elapsed(circumstances_.now);
   workers_[worker].file = admitted ? std::optional(file) : std::nullopt;
   return admitted;
 }
 
 void LaunchTracker::OnGroupResult(const CaseName& group, Case result) {
   saw_red_group_ |= IsRed(result.outcome);
+  if (is_follower_ && !batch_) return;
+  if (IsRed(result.outcome) && dispatcher_ != nullptr && dispatcher_->IsCrowded() && batch_ &&
+      !batch_->empty() && !Inspector::LackOf(result).empty()) {
+    crowded_fixtures_.emplace_back(group, std::move(result));
+    return;
+  }
   inspector_.Trim(result);
   results_.RecordGroup(group, std::move(result), false);
+}
+
+void LaunchTracker::OnAbsent(AbsentCase absent) {
+  if (!is_follower_) results_.RecordAbsence(std::move(absent));
 }
 
 std::vector<size_t> LaunchTracker::OnCollected(int worker, const std::vector<CaseName>& cases,
@@ -49,6 +65,15 @@ std::vector<size_t> LaunchTracker::OnCollected(int worker, const std::vector<Cas
   // In a soft step, to stop would hide the cases after a failure that is itself excused.
   if (!step_.spec.soft)
     max_failures_ = step_.settings.fail_fast ? 1 : std::max(max_failures_, max_failures);
+  workers_[worker].facts.collected = Elapsed(circumstances_.now);
+  if (dispatcher_ != nullptr && shares_cases) {
+    if (!dispatcher_->is_auto())
+      OnRefusal("the step has `workers`, and pytest-xdist's too; remove `workers`, or pass -n 0");
+    summary_.has_own_workers = true;
+    dispatcher_->Close();
+    dispatcher_ = nullptr;
+  }
+  if (dispatcher_ != nullptr) return JoinWorkers(worker, cases);
   absl::StatusOr<std::vector<size_t>> entered = results_.Enter(cases);
   if (!entered.ok()) OnRefusal(MessageOf(entered.status()));
   if (!summary_.refusal.empty()) return {};
@@ -59,6 +84,11 @@ std::vector<size_t> LaunchTracker::OnCollected(int worker, const std::vector<Cas
   std::vector<size_t> plan;
   for (size_t index = 0; index < entries.size(); ++index) {
     if (batch_->contains(entries[index])) plan.push_back(index);
+  }
+  if (step_.settings.only_cases) {
+    absl::flat_hash_map<size_t, size_t> places;
+    for (const size_t entry : batch) places.emplace(entry, places.size());
+    std::ranges::sort(plan, {}, [&](size_t index) { return places[entries[index]]; });
   }
   left_cases_out_ |= plan.size() < cases.size() || cases.empty();
   return plan;
@@ -90,7 +120,14 @@ bool LaunchTracker::OnStart(int id, size_t index) {
     return false;
   }
   worker.running = PlannedEntry(id, index);
+  if (dispatcher_ != nullptr && !asks_for_each_case_ && worker.running) {
+    if (!has_started_a_case_) NoteStartUpTime();
+    dispatcher_->OnBatchCase(lane_);
+  }
+  has_started_a_case_ = true;
+  if (worker.running) worker.facts.cases.push_back(results_.position(*worker.running));
   worker.phase = Phase::kSetUp;
+  worker.case_has_failed = false;
   worker.since = last_event_ = circumstances_.now;
   return true;
 }
@@ -117,11 +154,31 @@ bool LaunchTracker::OnFinish(int id, Case result, std::string device_fault) {
   // xdist interrupts the workers that are slow to stop.
   if (summary_.reached_max_failures && result.detail.type == kEndedTheSession) return false;
   const bool has_failed = IsRed(result.outcome);
-  const Inspector::Findings findings = inspector_.Examine(result, device_fault);
+  Inspector::Findings findings = inspector_.Examine(result, device_fault);
+  // What it did to its process has ended with it.
+  if (step_.spec.framework->runs_each_case_alone) findings = {};
   const bool was_crowded_out = findings.ran_out_of_memory && worker.has_failed_a_case;
   Tally& tally = tallies_[entry];
-  if (results_.WouldFail(entry, result) && !was_crowded_out && !IsRed(tally.worst.outcome))
+  worker.facts.busy_seconds += result.seconds;
+  if (std::string why = CrowdingThatExplains(entry, result.seconds, findings.lack); !why.empty())
+    tally.crowding = std::move(why);
+  // It ends in the usual way, so that its fixtures are torn down and may still fail.
+  if (!tally.crowding.empty() && asks_for_each_case_ && findings.spoils_process) {
+    takes_no_more_cases_ = true;
+    findings.spoils_process = false;
+  }
+  if (dispatcher_ != nullptr && has_failed && !results_.WouldFail(entry, result) &&
+      results_.HasRetries(entry))
+    dispatcher_->ExpectAnotherRound();
+  if (results_.WouldFail(entry, result) && !was_crowded_out && !IsRed(tally.worst.outcome) &&
+      tally.crowding.empty()) {
     ++failures_;
+    results_.NoteFailure(entry);
+    if (dispatcher_ != nullptr) {
+      commands_.Log(Cat("[FAIL] ", results_.name(entry).id, ": ",
+                        Split(result.detail.message, '\n').front()));
+    }
+  }
   if (tally.finishes++ == 0 || Badness(result.outcome) > Badness(tally.worst.outcome)) {
     tally.worst = std::move(result);
     tally.context.follows_other_cases = worker.has_finished_a_case;
@@ -131,8 +188,8 @@ bool LaunchTracker::OnFinish(int id, Case result, std::string device_fault) {
   worker.has_finished_a_case = true;
   worker.has_failed_a_case |= has_failed;
 
-  summary_.reached_max_failures =
-      max_failures_ > 0 && results_.failures() + failures_ >= max_failures_;
+  summary_.reached_max_failures = max_failures_ > 0 && results_.failures() >= max_failures_;
+  if (summary_.reached_max_failures && dispatcher_ != nullptr) dispatcher_->Close();
   if (findings.spoils_process) {
     commands_.Log(
         Cat("[DEVICE] ", results_.name(entry).id, ": its process cannot be trusted any more"));
@@ -154,6 +211,7 @@ void LaunchTracker::OnCorrection(int worker, size_t index, Outcome outcome, Deta
   if (result.detail.type == kSanitizerFinding || result.detail.type == kDeviceFault) return;
   if (std::exchange(result.outcome, outcome) == outcome) return;
   result.detail = std::move(detail);
+  if (Inspector::LackOf(result).empty()) tallies_[*entry].crowding.clear();
   inspector_.Trim(result);
 }
 
@@ -199,7 +257,7 @@ void LaunchTracker::EndAfter(absl::Duration patience) {
 void LaunchTracker::Retire(int worker) {
   if (!shares_cases_ || worker < 0) return;
   workers_[worker].is_spent = true;
-  commands_.push_back({SchedulerCommand::Kind::kKill, worker});
+  commands_.push_back({SchedulerCommand::Kind::kKill, lane_, worker});
 }
 
 bool LaunchTracker::AwaitsOtherWorkers() const {
@@ -225,7 +283,7 @@ int LaunchTracker::BusyWorker() const {
 std::pair<int, absl::Time> LaunchTracker::NextTimeout() const {
   const double timeout = expectations_.CaseTimeout(runs_skipped_cases_);
   std::pair<int, absl::Time> next = {-1, absl::InfiniteFuture()};
-  if (timeout == 0) return next;
+  if (timeout == 0 || question_) return next;
   for (const auto& [id, worker] : workers_) {
     const absl::Time limit = worker.since + absl::Seconds(timeout);
     if (worker.running && !worker.is_spent && limit < next.second) next = {id, limit};
@@ -236,26 +294,29 @@ std::pair<int, absl::Time> LaunchTracker::NextTimeout() const {
                             timeout, batch_ ? kLeastSecondsToExit : kLeastSecondsToCollect))};
 }
 
-bool LaunchTracker::KeepWatching() {
+void LaunchTracker::OnExit(ExitStatus status, bool host_ran_out_of_memory) {
+  exit_status_ = status;
+  host_ran_out_of_memory_ = host_ran_out_of_memory;
+}
+
+std::optional<absl::Time> LaunchTracker::KeepWatching() {
   using enum SchedulerCommand::Kind;
-  const auto& [now, exit_status, stop_reason, is_stopped_by_signal] = circumstances_;
-  if (!exit_status || is_stopped_by_signal) stop_reason_ = stop_reason;
-  if (!stop_reason_.empty() && !is_stopped_by_signal) commands_.push_back({kDumpStacks});
+  const auto& [started, now, warm_since, stop_reason, is_stopped_by_signal] = circumstances_;
+  if (!exit_status_ || is_stopped_by_signal) stop_reason_ = stop_reason;
+  if (!stop_reason_.empty() && !is_stopped_by_signal && lane_ < kMostLanesDumped)
+    commands_.push_back({kDumpStacks, lane_});
   const bool is_timed = !end_by_ || AwaitsOtherWorkers();
-  if (exit_status || !stop_reason.empty() || (!is_timed && now >= *end_by_)) return false;
+  if (exit_status_ || !stop_reason.empty() || (!is_timed && now >= *end_by_)) return std::nullopt;
   const auto [worker, limit] = NextTimeout();
-  if (!is_timed || now < limit) {
-    commands_.push_back({.kind = kWait, .until = is_timed ? limit : *end_by_});
-    return true;
-  }
+  if (!is_timed || now < limit) return is_timed ? limit : *end_by_;
   const bool is_in_case = worker >= 0 && workers_[worker].running;
   const absl::Duration allowed = limit - (is_in_case ? workers_[worker].since : last_event_);
   faults_.push_back(
       {worker, kTimedOut, Cat("timed out after ", absl::ToDoubleSeconds(allowed), " s")});
-  commands_.push_back({kDumpStacks, worker});
+  commands_.push_back({kDumpStacks, lane_, worker});
   Retire(worker);
   EndAfter(absl::ZeroDuration());
-  return true;
+  return now;
 }
 
 bool LaunchTracker::IsExplained(const ExitStatus& status) const {
@@ -265,8 +326,10 @@ bool LaunchTracker::IsExplained(const ExitStatus& status) const {
         tallies_, [&](const auto& tally) { return predicate(tally.second.worst.outcome); });
   };
   const Framework& framework = *step_.spec.framework;
+  const auto ends_in_a_finding = [](const auto& last) { return EndsInHostSanitizer(last.second); };
   return status.ok() ||
-         (status.code() == framework.code_for_failures && (saw_red_group_ || any_case(IsRed))) ||
+         (status.code() == framework.code_for_failures && (saw_red_group_ || any_case(IsRed)) &&
+          std::ranges::none_of(last_outputs_, ends_in_a_finding)) ||
          (status.code() == framework.code_for_no_case && left_cases_out_ &&
           !any_case([](Outcome outcome) { return outcome != Outcome::kSkipped; }));
 }
@@ -282,9 +345,16 @@ void LaunchTracker::Blame(const Fault& fault) {
     message = Cat(process, fault.cause, kPhases[static_cast<int>(worker.phase)]);
     result.seconds = absl::ToDoubleSeconds(circumstances_.now - worker.since);
     summary_.blamed_case = worker.running;
-    summary_.blamed_set_up = worker.phase == Phase::kSetUp;
-    commands_.Log(Cat("[ERROR] ", results_.name(*worker.running).id, ": ", message));
     Tally& tally = tallies_[*worker.running];
+    const std::string lack = fault.type == kInterrupted || worker.case_has_failed ? ""
+                             : fault.type == kTimedOut ? kOutlastedItsTimeout
+                             : host_ran_out_of_memory_
+                                 ? "the host ran out of memory"
+                                 : Inspector::LackInLastWords(result.detail.text);
+    tally.crowding = CrowdingThatExplains(*worker.running, result.seconds, lack);
+    summary_.blamed_set_up = worker.phase == Phase::kSetUp && tally.crowding.empty();
+    if (tally.crowding.empty())
+      commands_.Log(Cat("[ERROR] ", results_.name(*worker.running).id, ": ", message));
     // A rank that failed the case and went on may be why this one hung or died.
     if (IsRed(tally.worst.outcome)) {
       Append(result.detail.text, "\nIn another rank: ", tally.worst.detail.message, "\n",
@@ -295,6 +365,9 @@ void LaunchTracker::Blame(const Fault& fault) {
     tally.worst = std::move(result);
     tally.earlier_attempts = worker.attempts;
     tally.context.follows_other_cases = worker.has_finished_a_case;
+  } else if (is_follower_ && !has_started_a_case_ && !is_last_) {
+    if (fault.type != kInterrupted)
+      MarkUnfit(Cat(process, fault.cause, Inspector::HintFrom(result.detail.text)));
   } else if (worker.file) {
     message = Cat(process, fault.cause, " during collection");
     summary_.blamed_file = true;
@@ -315,7 +388,7 @@ void LaunchTracker::Blame(const Fault& fault) {
 }
 
 void LaunchTracker::BlameWhatEndedIt() {
-  const std::optional<ExitStatus>& status = circumstances_.exit_status;
+  const std::optional<ExitStatus>& status = exit_status_;
   const std::string& stop_reason = stop_reason_;
   if (!stop_reason.empty()) {
     for (const auto& [id, worker] : workers_) {
@@ -339,32 +412,80 @@ void LaunchTracker::BlameWhatEndedIt() {
 }
 
 void LaunchTracker::RecordTallies() {
+  if (dispatcher_ != nullptr) WidenCrowding();
   for (auto& [entry, tally] : tallies_) {
     // A rank that left early, though cleanly, cannot hold back the others' results for ever.
     const int finishes_needed = summary_.cut_short ? ranks_ : 1;
     if (tally.finishes < finishes_needed && !tally.is_decisive) continue;
+    if (!tally.crowding.empty()) {
+      results_.RecordCrowdedOut(entry, tally.crowding);
+      ++summary_.finished;
+      continue;
+    }
     tally.worst.earlier_attempts = std::move(tally.earlier_attempts);
-    tally.worst.properties = std::move(tally.properties);
+    std::ranges::move(tally.properties, std::back_inserter(tally.worst.properties));
     const bool counts = results_.Record(entry, std::move(tally.worst), tally.context);
     summary_.finished += counts && tally.finishes > 0;
   }
-  if (!batch_ || summary_.cut_short) return;
+  if (!batch_ || summary_.cut_short || dispatcher_ != nullptr) return;
   absl::flat_hash_set<size_t> missing = *batch_;
   for (const auto& [id, worker] : workers_) {
     for (const size_t entry : worker.entries) missing.erase(entry);
   }
-  for (const size_t entry : missing) {
-    results_.Abandon(entry, Outcome::kNotRun,
-                     "a new process collected no such case; give it an id and parameters that are "
-                     "the same in each process");
+  for (const size_t entry : missing) AbandonUncollected(entry);
+}
+
+void LaunchTracker::AbandonUncollected(size_t entry) {
+  results_.Abandon(entry, Outcome::kNotRun,
+                   "a new process collected no such case; give it an id and parameters that are "
+                   "the same in each process");
+}
+
+void LaunchTracker::RecordProcesses() {
+  int place = lane_;
+  for (auto& [id, worker] : workers_) {
+    ProcessFacts& facts = worker.facts;
+    if (facts.cases.empty()) continue;
+    facts.worker = place++;
+    facts.started = Elapsed(launched_);
+    facts.ended = Elapsed(circumstances_.now);
+    // Most of the time until a warm process is ready goes on imports.
+    const double warm = Elapsed(circumstances_.warm_since.value_or(launched_));
+    facts.collected = std::max(facts.collected, facts.started);
+    facts.imported = std::clamp(std::max(facts.imported, warm), facts.started, facts.collected);
+    suite_.step.processes.push_back(std::move(facts));
+    if (!shares_cases_) break;
+  }
+}
+
+void LaunchTracker::AddTo(StepProgress& progress) const {
+  progress.done += tallies_.size();
+  for (const auto& [id, worker] : workers_) {
+    if (!worker.running) continue;
+    const double seconds = absl::ToDoubleSeconds(circumstances_.now - worker.since);
+    progress.running.push_back(results_.name(*worker.running).id);
+    if (seconds > progress.longest_seconds)
+      std::swap(progress.running.front(), progress.running.back());
+    progress.longest_seconds = std::max(progress.longest_seconds, seconds);
   }
 }
 
 LaunchTracker::Summary LaunchTracker::Conclude() {
   results_.EndLaunch();
+  results_.ForgetFailures(failures_);
   BlameWhatEndedIt();
+  for (const size_t entry :
+       dispatcher_ != nullptr && batch_ ? *batch_ : absl::flat_hash_set<size_t>())
+    results_.TakeBack(entry);
   RecordTallies();
+  RecordProcesses();
+  summary_.is_follower = is_follower_;
+  if (is_follower_ && !summary_.made_progress() && batch_ && !batch_->empty() &&
+      stop_reason_.empty())
+    MarkUnfit("it ran none of its cases");
+  const bool has_closed = dispatcher_ != nullptr && summary_.reached_max_failures;
   summary_.reached_max_failures = max_failures_ > 0 && results_.failures() >= max_failures_;
+  if (has_closed && !summary_.reached_max_failures) dispatcher_->Reopen();
   return summary_;
 }
 

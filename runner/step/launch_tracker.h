@@ -10,13 +10,16 @@
 #include "runner/framework/events.h"
 #include "runner/step/case_results.h"
 #include "runner/step/inspector.h"
+#include "runner/step/step_progress.h"
+#include "runner/step/worker_dispatcher.h"
 
 namespace proctor {
 
 // What the scheduler has been told, apart from the framework's events.
 struct Circumstances {
+  absl::Time started;
   absl::Time now;
-  std::optional<ExitStatus> exit_status;
+  std::optional<absl::Time> warm_since;
   std::string stop_reason;
   bool is_stopped_by_signal = false;
 };
@@ -33,24 +36,51 @@ class LaunchTracker : public Events {
     bool cut_short = false;  // The framework could not print its own account.
     bool reached_max_failures = false;
     std::string refusal;  // Why the step must end.
+    bool is_follower = false;
+    bool has_own_workers = false;  // The framework does, so the step needs none.
+
+    bool made_progress() const { return finished > 0 || blamed_case || blamed_file; }
   };
 
-  // `suite` gets properties and warnings.
-  LaunchTracker(const Step& step, const Expectations& expectations, Inspector& inspector,
-                CaseResults& results, const Circumstances& circumstances,
-                SchedulerCommands& commands, Suite& suite)
-      : step_(step),
-        expectations_(expectations),
-        inspector_(inspector),
-        results_(results),
-        circumstances_(circumstances),
-        commands_(commands),
-        suite_(suite) {}
+  // What all launches of a step have in common.
+  struct Shared {
+    const Step& step;
+    const Expectations& expectations;
+    Inspector& inspector;
+    CaseResults& results;
+    const Circumstances& circumstances;
+    SchedulerCommands& commands;
+    Suite& suite;                  // Gets properties, warnings and processes.
+    WorkerDispatcher* dispatcher;  // Null in a step with one worker.
+  };
 
-  // Gives a command, or returns false if the launch is to end.
-  bool KeepWatching();
+  // A follower starts beside another launch, which may be why it fails to. So what goes wrong
+  // before its first case is no result.
+  LaunchTracker(const Shared& shared, int lane, bool is_follower)
+      : step_(shared.step),
+        expectations_(shared.expectations),
+        inspector_(shared.inspector),
+        results_(shared.results),
+        circumstances_(shared.circumstances),
+        commands_(shared.commands),
+        suite_(shared.suite),
+        dispatcher_(shared.dispatcher),
+        lane_(lane),
+        is_follower_(is_follower) {}
+
+  void OnExit(ExitStatus status, bool host_ran_out_of_memory);
+  // May give commands. Returns when to look again, or nothing if the launch is to end.
+  std::optional<absl::Time> KeepWatching();
   // Once it has ended.
   Summary Conclude();
+
+  std::optional<Question> question() const { return question_; }
+  // Gives the command, if the answer is known yet.
+  void TryToAnswer(std::optional<bool> is_last);
+  bool knows_it_is_not_last() const { return knows_it_is_not_last_; }
+  bool has_started_a_case() const { return has_started_a_case_; }
+  bool AllAreDone() const;
+  void AddTo(StepProgress& progress) const;
 
  private:
   struct Worker {
@@ -60,10 +90,12 @@ class LaunchTracker : public Events {
     Phase phase = Phase::kSetUp;
     absl::Time since;
     std::vector<Attempt> attempts;
+    bool case_has_failed = false;
     bool has_finished_a_case = false;
     bool has_failed_a_case = false;
     bool is_spent = false;  // It is lost, or being killed.
     bool done = false;
+    ProcessFacts facts;
   };
   // A case counts once every rank has finished it, with the worst result among them.
   struct Tally {
@@ -73,6 +105,7 @@ class LaunchTracker : public Events {
     std::vector<Attempt> earlier_attempts;  // The framework's own.
     Properties properties;
     CaseResults::Context context;
+    std::string crowding;  // Why the try does not count, if so.
   };
   struct Fault {
     int worker = -1;
@@ -82,12 +115,16 @@ class LaunchTracker : public Events {
 
   bool OnFile(int worker, const CaseName& file) override;
   void OnGroupResult(const CaseName& group, Case result) override;
-  void OnAbsent(AbsentCase absent) override { results_.RecordAbsence(std::move(absent)); }
+  void OnAbsent(AbsentCase absent) override;
   std::vector<size_t> OnCollected(int worker, const std::vector<CaseName>& cases, bool shares_cases,
                                   int max_failures) override;
+  void OnAsksForEachCase() override { asks_for_each_case_ = true; }
+  void OnQuestion(int worker, Question question) override;
+  void OnDeviceMemory(uint64_t peak, uint64_t held) override;
   std::vector<size_t> PassedEarlier(int worker) const override;
   bool OnStart(int worker, size_t index) override;
   void OnPhase(int worker, Phase phase) override;
+  void OnFailure(int worker) override { workers_[worker].case_has_failed = true; }
   void OnFailedAttempt(int worker, Case result) override;
   bool OnFinish(int worker, Case result, std::string device_fault) override;
   void OnCorrection(int worker, size_t index, Outcome outcome, Detail detail) override;
@@ -109,13 +146,28 @@ class LaunchTracker : public Events {
   bool AwaitsOtherWorkers() const;
   // The worker that will be first to take too long, or -1 for the framework as a whole, and when.
   std::pair<int, absl::Time> NextTimeout() const;
-  bool AllAreDone() const;
   // The worker that is furthest behind among those that are busy; -1 if none is.
   int BusyWorker() const;
   bool IsExplained(const ExitStatus& status) const;
   void Blame(const Fault& fault);
   void BlameWhatEndedIt();
   void RecordTallies();
+  void RecordProcesses();
+  void AbandonUncollected(size_t entry);
+  double Elapsed(absl::Time time) const {
+    return absl::ToDoubleSeconds(time - circumstances_.started);
+  }
+
+  // These are in launch_dealing.cc.
+  std::vector<size_t> JoinWorkers(int worker, const std::vector<CaseName>& cases);
+  // Does nothing before the first worker has collected.
+  void EnterCollected(int worker);
+  void NoteStartUpTime();
+  void MarkUnfit(const std::string& why);
+  // A crowded case takes the rest of its group along, and a crowded fixture its cases.
+  void WidenCrowding();
+  // Ends the case's turn. Returns `lack` if it is to be run again alone.
+  std::string CrowdingThatExplains(size_t entry, double seconds, std::string lack);
 
   const Step& step_;
   const Expectations& expectations_;
@@ -124,7 +176,25 @@ class LaunchTracker : public Events {
   const Circumstances& circumstances_;
   SchedulerCommands& commands_;
   Suite& suite_;
+  WorkerDispatcher* dispatcher_;
+  int lane_;
+  bool is_follower_;
 
+  absl::Time launched_ = circumstances_.now;
+  std::optional<ExitStatus> exit_status_;
+  bool host_ran_out_of_memory_ = false;
+  std::optional<std::vector<CaseName>> collected_;  // Until they are entered.
+  std::vector<size_t> index_of_entry_;
+  bool asks_for_each_case_ = false;
+  std::optional<Question> question_;
+  int asker_ = 0;
+  std::optional<size_t> promised_;
+  bool knows_it_is_not_last_ = false;
+  bool has_started_a_case_ = false;
+  bool is_unfit_ = false;
+  bool is_last_ = false;
+  bool takes_no_more_cases_ = false;
+  std::vector<std::pair<CaseName, Case>> crowded_fixtures_;
   std::map<int, Worker> workers_;
   std::optional<absl::flat_hash_set<size_t>> batch_;
   bool runs_skipped_cases_ = false;

@@ -4,7 +4,6 @@
 
 #include "re2/re2.h"
 #include "runner/base/file.h"
-#include "runner/base/text.h"
 #include "runner/spec/command_words.h"
 
 namespace proctor {
@@ -17,13 +16,13 @@ PossibleIds PossibleIdsOfACommand(const StepSpec& spec) {
     words.insert(words.end(), more->begin(), more->end());
   for (const auto& [label, path] : spec.rootpaths) words.push_back(path);
   const bool may_run_any =
-      !spec.junit.empty() || spec.build_file.empty() || Mentions(words, "pytest") ||
-      Mentions(words, "unittest") ||
+      !spec.junit.empty() || spec.build_file.empty() || PythonFrameworkIn(words) != nullptr ||
       std::ranges::any_of(words, [](const std::string& word) { return word.ends_with(".sh"); });
   if (may_run_any) return {spec.label, PossibleIds::Kind::kReported};
   const size_t program = SplitAtProgram(words).program;
   const bool is_own =
-      program < words.size() && words[program].find_first_of("/$") != std::string::npos;
+      program < words.size() &&
+      (words[program].find_first_of("/$") != std::string::npos || words[program] == "ctest");
   return {spec.label, is_own ? PossibleIds::Kind::kOwnProgram : PossibleIds::Kind::kNone,
           PythonFilesIn(words)};
 }

@@ -186,8 +186,9 @@ class CommandRun {
     const std::optional<SkipMatch> match = expectations_.Match(name);
     if (expectations_.Excludes(match) && !IsTool())
       return CannotEnforce(step_.platform, match->pattern->text, label);
-    if (IsTool() && !FilterTouches(step_, name.id)) return absl::OkStatus();
-    if (step_.spec.run_skipped == "only" && !Expectations::Skips(match)) {
+    const bool is_of_the_step = name.id == label;
+    if (IsTool() && !is_of_the_step && !FilterTouches(step_, name.id)) return absl::OkStatus();
+    if (step_.spec.run_skipped == "only" && !is_of_the_step && !Expectations::Skips(match)) {
       absent_.push_back({AbsentCase::Why::kNotSkipped, name.id});
       return absl::OkStatus();
     }

@@ -10,8 +10,10 @@
 #include "runner/device/grant.h"
 #include "runner/device/jit_cache.h"
 #include "runner/process/guard.h"
+#include "runner/step/benchmark_step.h"
 #include "runner/step/filter.h"
 #include "runner/step/invocation.h"
+#include "runner/step/only_some_cases.h"
 #include "runner/step/possible_ids.h"
 #include "runner/step/prepare.h"
 #include "runner/step/resolve_framework.h"
@@ -41,8 +43,12 @@ void ResolveOverrides(Step& step) {
       flags.push_back("--atol=" + change.atol);
     if (step.spec.takes_tolerances && !change.rtol.empty())
       flags.push_back("--rtol=" + change.rtol);
+    if (change.tolerance >= 0) step.platform.overrides.push_back(change);
     if (change.retries >= 0) step.spec.retries = change.retries;
     if (change.case_timeout >= 0) step.spec.case_timeout = change.case_timeout;
+    if (!change.workers.empty() && step.spec.framework->lists_cases)
+      step.spec.workers = change.workers;
+    if (!change.devices.empty()) step.spec.devices = change.devices == "0" ? "" : change.devices;
   }
 }
 
@@ -55,7 +61,7 @@ DeviceRequest DeviceRequestOf(const Step& step) {
       .device_memory = spec.device_memory,
       .archs = spec.archs,
       .locks = spec.locks,
-      .exclusive = spec.exclusive,
+      .exclusive = spec.exclusive || IsBenchmarkOnDevices(spec),
       .workspace = settings.source_root.empty() ? settings.workspace : settings.source_root};
   for (const Skip& skip : step.platform.skips)
     std::ranges::copy(skip.archs, std::back_inserter(request.archs_of_skips));
@@ -79,19 +85,14 @@ class StepRun {
     RETURN_IF_ERROR(CreateScratch());
     RETURN_IF_ERROR(ApplyPlatform());
     RETURN_IF_ERROR(TakeDevices());
-    if (!grant_.skip_reason.empty()) {
-      supervisor_->Say(Cat("[SKIP] ", spec_.label, ": ", grant_.skip_reason));
-      if (step_.settings.shard_index == 0)
-        suite_.cases.push_back(
-            StepCase(spec_, spec_.label, Outcome::kSkipped, {kGate, grant_.skip_reason}));
-      suite_.step.partial = true;
-      return absl::OkStatus();
-    }
+    if (IsGated(grant_.skip_reason)) return absl::OkStatus();
     if (!grant_.arch.empty()) {
       ASSIGN_OR_RETURN(expectations_, Expectations::Create(step_, grant_.arch));
       if (IsSkippedWhole()) return absl::OkStatus();
     }
+    RETURN_IF_ERROR(WaitForHost());
     RETURN_IF_ERROR(ApplyStep());
+    if (IsGated(ValueOf(variables_.environment(), "PROCTOR_SKIP"))) return absl::OkStatus();
     RETURN_IF_ERROR(Execute());
     expectations_->Conclude(suite_.cases, !grant_.device_ids.empty());
     return supervisor_->log_status();
@@ -127,6 +128,16 @@ class StepRun {
   }
 
  private:
+  // Records the skip, if there is a reason for one.
+  bool IsGated(const std::string& reason) {
+    if (reason.empty()) return false;
+    supervisor_->Say(Cat("[SKIP] ", spec_.label, ": ", reason));
+    if (step_.settings.shard_index == 0)
+      suite_.cases.push_back(StepCase(spec_, spec_.label, Outcome::kSkipped, {kGate, reason}));
+    suite_.step.partial = true;
+    return true;
+  }
+
   // Records the skips if so.
   bool IsSkippedWhole() {
     std::vector<std::string> paths = KnownPaths(spec_).value_or(std::vector<std::string>());
@@ -167,9 +178,12 @@ class StepRun {
   absl::Status ApplyPlatform() {
     Environment& environment = variables_.environment();
     // Those of a step that runs us in turn.
-    for (const char* name : {"PROCTOR_RESTARTED", "PROCTOR_IN_STEP", "PROCTOR_SOURCE_ROOT"})
+    for (const char* name : {"PROCTOR_RESTARTED", "PROCTOR_IN_STEP", "PROCTOR_SOURCE_ROOT",
+                             "PROCTOR_WORKER", "PROCTOR_WORKER_VARIABLES", "PROCTOR_SKIP"})
       environment.erase(name);
     environment["PROCTOR_TMP"] = scratch_ / "tmp";
+    environment["PROCTOR_CHECKOUT"] =
+        step_.settings.source_root.empty() ? step_.settings.workspace : step_.settings.source_root;
     environment["PROCTOR_OUT"] = step_.settings.out;
     environment["PROCTOR_PLATFORM"] = step_.platform.name;
     RETURN_IF_ERROR(CreateFolder(scratch_ / "tmp"));
@@ -198,10 +212,23 @@ class StepRun {
     return absl::OkStatus();
   }
 
+  absl::Status WaitForHost() {
+    Environment& environment = variables_.environment();
+    ASSIGN_OR_RETURN(host_,
+                     EnterHost(step_, !grant_.device_ids.empty(), environment, *supervisor_));
+    *suite_.started += host_.waited;
+    suite_.step.wait_seconds += absl::ToDoubleSeconds(host_.waited);
+    if (!host_.warning.empty()) suite_.step.warnings.push_back(host_.warning);
+    if (!IsBenchmark(spec_)) return absl::OkStatus();
+    return PrepareBenchmarkStep(step_, supervisor_->deadline(), scratch_, environment);
+  }
+
   absl::Status ApplyStep() {
     const Environment leased = variables_.environment();
     RETURN_IF_ERROR(SourceScripts(spec_.source, variables_.InStep("source"),
                                   step_.settings.workspace, variables_, *supervisor_));
+    // A script that skips the step has not exported what `env` may need.
+    if (!ValueOf(variables_.environment(), "PROCTOR_SKIP").empty()) return absl::OkStatus();
     Assignments assigned = spec_.env;
     RETURN_IF_ERROR(variables_.Assign(spec_.env, variables_.InStep("env")));
     RETURN_IF_ERROR(variables_.Assign(step_.overrides.env, variables_.InPlatform("env")));
@@ -222,25 +249,43 @@ class StepRun {
     suite_.step.framework = spec_.framework->name;
     ASSIGN_OR_RETURN(Invocation invocation,
                      BuildInvocation(step_, scratch_, variables_, *supervisor_));
+    suite_.step.hash_seed = ValueOf(invocation.environment, "PYTHONHASHSEED");
+    invocation.is_skipped = [this](const CaseName& name) {
+      return expectations_->Excludes(expectations_->Match(name));
+    };
     if (recorder_ != nullptr) recorder_->Prepare(invocation.environment, variables_);
-    for (const std::string& line : spec_.setup) {
-      ASSIGN_OR_RETURN(const std::vector<std::string> words,
-                       variables_.ExpandLine(line, variables_.InStep("setup")));
-      supervisor_->Say(Cat("[SETUP] ", line));
-      RETURN_IF_ERROR(RunPreparation(Cat("the setup command `", line, "`"),
-                                     {words, invocation.environment, invocation.cwd},
-                                     *supervisor_));
-    }
+    RETURN_IF_ERROR(RunSetup(invocation));
     if (!spec_.setup.empty() || !spec_.source.empty() || !step_.platform.source.empty())
       supervisor_->KeepRunningProcesses();
+    ASSIGN_OR_RETURN(WorkerSetup workers, WorkerSetup::Create(step_, grant_, invocation));
+    HostShare host(invocation.environment);
+    if (!grant_.device_ids.empty())
+      host.SetDevice(grant_.first_device.key, grant_.first_device.free_memory);
     LogWhatRuns();
     if (spec_.framework->lists_cases) {
-      return RunCases(step_, *expectations_, std::move(invocation), *supervisor_, suite_);
+      return RunCases(step_, *expectations_, std::move(invocation), std::move(workers), host,
+                      *supervisor_, suite_);
     }
     ASSIGN_OR_RETURN(std::vector<std::string> globs,
                      variables_.ExpandWords(spec_.junit, variables_.InStep("junit")));
     for (std::string& glob : globs) glob = fs::path(invocation.cwd) / glob;
     return RunCommand(step_, *expectations_, std::move(invocation), globs, *supervisor_, suite_);
+  }
+
+  absl::Status RunSetup(const Invocation& invocation) {
+    for (const std::string& line : spec_.setup) {
+      ASSIGN_OR_RETURN(const std::vector<std::string> words,
+                       variables_.ExpandLine(line, variables_.InStep("setup")));
+      supervisor_->Say(Cat("[SETUP] ", line));
+      const absl::Status has_cwd = CheckCwd(invocation);
+      // Until `cwd` is made, a relative path must reach no files of the user's.
+      const Launch launch{words, invocation.environment,
+                          has_cwd.ok() ? fs::path(invocation.cwd) : scratch_ / "tmp"};
+      const absl::Status ran =
+          RunPreparation(Cat("the setup command `", line, "`"), launch, *supervisor_);
+      if (!ran.ok()) return has_cwd.ok() ? ran : Error(ran.message(), "\n", has_cwd.message());
+    }
+    return spec_.setup.empty() ? absl::OkStatus() : CheckCwd(invocation);
   }
 
   // As written, since an expanded word may hold a secret.
@@ -265,12 +310,14 @@ class StepRun {
   fs::path scratch_;
   std::optional<TempFolder> own_scratch_;
   Grant grant_;
+  HostLock host_;
 };
 
 }  // namespace
 
 Suite RunStep(Step& step, StepRecorder* recorder) {
   ResolveOverrides(step);
+  AdaptToChosenCases(step);
   Suite suite{.name = step.spec.label, .started = absl::Now()};
   char host[256] = "";
   gethostname(host, sizeof host - 1);
@@ -285,6 +332,7 @@ Suite RunStep(Step& step, StepRecorder* recorder) {
                            (!step.spec.build_file.empty() && !step.settings.arguments.empty())};
   StepRun run(step, suite, recorder);
   if (const absl::Status status = run.Run(); !status.ok()) run.AddError(status);
+  AddMissingChosenCases(step, suite);
   run.LogOutcome();
   suite.seconds = absl::ToDoubleSeconds(absl::Now() - *suite.started);
   return suite;

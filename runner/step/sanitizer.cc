@@ -1,5 +1,8 @@
 #include "runner/step/sanitizer.h"
 
+#include <algorithm>
+
+#include "re2/re2.h"
 #include "runner/base/status.h"
 
 namespace proctor {
@@ -61,6 +64,15 @@ std::optional<Detail> FindSanitizerFinding(std::string_view output) {
     }
   }
   return std::nullopt;
+}
+
+bool EndsInHostSanitizer(std::string_view output) {
+  // What a program had buffered may come after it.
+  static const LazyRE2 kLastLine = {
+      R"((?m)^(SUMMARY: \w+Sanitizer: .* leaked in |==\d+==ABORTING))"};
+  constexpr size_t kLengthOfTheEnd = 1000;
+  output.remove_prefix(output.size() - std::min(output.size(), kLengthOfTheEnd));
+  return RE2::PartialMatch({output.data(), output.size()}, *kLastLine);
 }
 
 }  // namespace proctor

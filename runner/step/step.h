@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -19,8 +20,12 @@ struct RunSettings {
   fs::path scratch_parent;  // Empty: the system's.
   fs::path out;
   std::string log_copy;
+  fs::path progress_file;              // For `proctor test`, if that is running.
   std::vector<std::string> arguments;  // They follow the flags, and are not expanded.
   std::string filter;
+  // If set, the ids of the only cases to run, in this order where the framework allows it.
+  std::optional<std::vector<std::string>> only_cases;
+  std::optional<int> carried_passes;  // See ChosenCases.
   int shard_index = 0;
   int shard_count = 0;
   bool fail_fast = false;

@@ -9,6 +9,8 @@
 #include "runner/base/status.h"
 #include "runner/process/secret_mask.h"
 #include "runner/record/named_inputs.h"
+#include "runner/step/benchmark_step.h"
+#include "runner/step/requirements.h"
 
 namespace proctor {
 namespace {
@@ -20,6 +22,7 @@ constexpr std::pair<const char*, const char*> kCacheVariables[] = {
     {"CUDA_CACHE_PATH", ".nv"},
     {"CUPY_CACHE_DIR", ".cupy"},
     {"PROCTOR_CACHE", nullptr},
+    {"PROCTOR_CASE_TIMES", nullptr},  // It decides nothing but the order.
     {"PROCTOR_LEASE_DIR", nullptr},
     {"PYTHONPYCACHEPREFIX", nullptr},
     {"PYTORCH_KERNEL_CACHE_PATH", ".cache/torch/kernels"},
@@ -47,6 +50,7 @@ std::string FlawOf(const Suite& suite) {
   for (const Case& result : suite.cases) {
     if (IsRed(result.outcome)) return kLastRunFailed;
     if (result.outcome == Outcome::kSoftFailure) flaw = "it had a soft failure";
+    if (result.detail.type == "undecided") flaw = "it left a benchmark undecided";
     if (result.flaky() && flaw.empty()) flaw = "it needed a retry";
   }
   return flaw;
@@ -76,6 +80,7 @@ StepRecorder::StepRecorder(Step& step, const fs::path& report) : step_(step) {
     return;
   }
   host_ = *std::move(host);
+  digests_.emplace(host_->memo_folders);
   NoteSettings();
   NoteFolders(report, !IsWithinKnown(step.settings.workspace.native(), execution_root));
   PrintLine(kWhyItRuns, WhyItRuns(state));
@@ -87,7 +92,8 @@ void StepRecorder::NoteSettings() {
           .shard = settings.shard_index,
           .shard_count = std::max(settings.shard_count, 1)};
   for (const auto& [name, value] : settings.caller) {
-    if (IsSetByBazel(name) || value == settings.scratch_parent) continue;
+    if (IsSetByBazel(name) || name == "PROCTOR_CASE_TIMES" || value == settings.scratch_parent)
+      continue;
     const std::string fingerprint = Fingerprint(name, value);
     if (host_->VariableNow(name) == fingerprint) run_.variables[name] = fingerprint;
     run_.settings[Cat("the variable ", name)] = fingerprint;
@@ -153,8 +159,11 @@ void StepRecorder::Prepare(Environment& environment, const StepVariables& variab
   Watcher* watcher = watcher_.value_or(nullptr);
   if (watcher == nullptr) return;
   watcher->Preload(environment);
+  resolved_requirements_ = ValueOf(environment, kResolvedRequirements);
   watcher->RunUnwatched([&] {
     NoteEnvironment(environment);
+    // Its reading would disturb the timings.
+    if (!IsBenchmark(step_.spec)) early_digester_.emplace(watcher->log(), *digests_);
     for (const std::string& word : step_.spec.host_inputs) {
       const absl::StatusOr<std::string> path =
           variables.ExpandWord(word, variables.InStep("host_inputs"));
@@ -168,23 +177,33 @@ void StepRecorder::Prepare(Environment& environment, const StepVariables& variab
   });
 }
 
-absl::StatusOr<std::vector<Input>> StepRecorder::Inputs(FileDigests& digests) {
+absl::StatusOr<std::vector<Input>> StepRecorder::Inputs() {
   RETURN_IF_ERROR(watcher_.status());
   Watcher* watcher = *watcher_;
   if (watcher == nullptr) return std::vector<Input>();
   if (const std::string& blind_spot = watcher->findings().blind_spot; !blind_spot.empty())
     return Error("what it reads cannot be seen: ", blind_spot);
-  return FindInputs(watcher->log(), folders_, started_ns_, digests);
+  ASSIGN_OR_RETURN(std::vector<Input> inputs,
+                   FindInputs(watcher->log(), folders_, started_ns_, *digests_));
+  // It lies in the cache's folder, where nothing else counts.
+  if (const std::string& path = resolved_requirements_; !path.empty()) {
+    Input resolved{path};
+    resolved.fact = FactOf(resolved, path, FileStamp::Of(path.c_str()), *digests_);
+    inputs.insert(std::ranges::lower_bound(inputs, resolved), resolved);
+  }
+  return inputs;
 }
 
 void StepRecorder::Save(const Suite& suite) {
   run_.device_model = suite.step.device_model;
   if (std::string flaw = FlawOf(suite); !flaw.empty()) run_.flaw = std::move(flaw);
-  FileDigests digests(host_->memo_folders,
-                      std::min(absl::Now() + kLongestDigesting, step_.settings.last_deadline));
+  if (step_.settings.only_cases && run_.flaw.empty()) run_.flaw = "it ran only some of its cases";
+  const absl::Duration to_digest = run_.flaw.empty() ? kLongestDigesting : absl::ZeroDuration();
+  digests_->set_deadline(std::min(absl::Now() + to_digest, step_.settings.last_deadline));
+  early_digester_.reset();
   std::vector<Input> inputs;
   if (run_.flaw.empty()) {
-    absl::StatusOr<std::vector<Input>> found = Inputs(digests);
+    absl::StatusOr<std::vector<Input>> found = Inputs();
     run_.flaw = MessageOf(found.status());
     if (found.ok()) inputs = *std::move(found);
   }
@@ -196,7 +215,7 @@ void StepRecorder::Save(const Suite& suite) {
     inputs.clear();
   }
   KnownSecrets().Apply(run_.flaw);
-  digests.Save();
+  digests_->Save();
   const absl::Status saved =
       RecordStore(host_->store).Save(key_.identity, key_.token, run_, inputs);
   const std::string why = saved.ok() ? run_.flaw : MessageOf(saved);

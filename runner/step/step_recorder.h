@@ -6,6 +6,7 @@
 
 #include "absl/status/statusor.h"
 #include "runner/junit/model.h"
+#include "runner/record/early_digester.h"
 #include "runner/record/find_inputs.h"
 #include "runner/record/host_state.h"
 #include "runner/step/variables.h"
@@ -34,7 +35,7 @@ class StepRecorder {
   void NoteFolders(const fs::path& report, bool is_sandboxed);
   void NoteEnvironment(const Environment& environment);
   std::string WhyItRuns(const fs::path& state) const;
-  absl::StatusOr<std::vector<Input>> Inputs(FileDigests& digests);
+  absl::StatusOr<std::vector<Input>> Inputs();
   void Save(const Suite& suite);
 
   const Step& step_;
@@ -42,8 +43,11 @@ class StepRecorder {
   std::optional<HostState> host_;
   RunRecord run_;
   StepFolders folders_;
+  std::string resolved_requirements_;
   int64_t started_ns_ = 0;
   absl::StatusOr<Watcher*> watcher_ = nullptr;
+  std::optional<FileDigests> digests_;  // With `host_`.
+  std::optional<EarlyDigester> early_digester_;
 };
 
 }  // namespace proctor

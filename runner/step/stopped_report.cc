@@ -25,6 +25,18 @@ fs::path PathOfStoppedReport(const fs::path& execution_root, std::string_view la
   return FolderOfStoppedReports() / Cat(absl::Hex(step), ".", shard, ".", run, ".xml");
 }
 
+std::string PrefixOfProgress(const fs::path& workspace) {
+  return FolderOfStoppedReports() / Cat(HexHash(RealPath(workspace)), ".progress.");
+}
+
+fs::path PathOfProgress(const fs::path& workspace, const Environment& environment) {
+  if (workspace.empty() || !CanUseStoppedReports()) return {};
+  std::string step;
+  for (const char* name : {"TEST_TARGET", "TEST_SHARD_INDEX", "TEST_RUN_NUMBER"})
+    Append(step, ValueOf(environment, name), "\n");
+  return PrefixOfProgress(workspace) + HexHash(step);
+}
+
 void LeaveStoppedReport(const Environment& environment, const Suite& suite) {
   if (!CanUseStoppedReports()) return;
   const std::string spec = RealPath(ValueOf(environment, "PROCTOR_SPEC"));
@@ -36,11 +48,11 @@ void LeaveStoppedReport(const Environment& environment, const Suite& suite) {
   // Bazel writes the log outside the sandbox, where the report would have gone.
   const std::string own_report = ValueOf(environment, "XML_OUTPUT_FILE");
   if (const size_t start = own_report.rfind("/bazel-out/"); start != own_report.npos) {
-    WriteFile(path.native() + ".log-path",
-              fs::path(root + own_report.substr(start)).replace_filename("test.log").native())
+    ReplaceFile(path.native() + ".log-path",
+                fs::path(root + own_report.substr(start)).replace_filename("test.log").native())
         .IgnoreError();
   }
-  WriteFile(path, WriteJunit({&suite, 1})).IgnoreError();
+  ReplaceFile(path, WriteJunit({&suite, 1})).IgnoreError();
 }
 
 }  // namespace proctor

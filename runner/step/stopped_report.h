@@ -11,7 +11,8 @@
 
 namespace proctor {
 
-// It exists while `proctor test` runs. Bazel's sandboxes may write there.
+// It exists while `proctor test` runs. Bazel's sandboxes may write there. A step must never create
+// it: one that is not private would be left there, and no later run could use it.
 fs::path FolderOfStoppedReports();
 
 // Whether the folder exists, and no other user can reach into it.
@@ -21,7 +22,11 @@ bool CanUseStoppedReports();
 fs::path PathOfStoppedReport(const fs::path& execution_root, std::string_view label, int shard,
                              int run);
 
-// `environment` is as Bazel set it.
+// `environment` is as Bazel set it. Empty if `proctor test` is not running.
+fs::path PathOfProgress(const fs::path& workspace, const Environment& environment);
+// How the names of one workspace's progress files begin.
+std::string PrefixOfProgress(const fs::path& workspace);
+
 void LeaveStoppedReport(const Environment& environment, const Suite& suite);
 
 }  // namespace proctor

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "absl/strings/str_split.h"
 #include "runner/base/shell_words.h"
 #include "runner/base/status.h"
 #include "runner/process/secret_mask.h"
@@ -48,7 +49,17 @@ absl::StatusOr<std::vector<std::string>> StepVariables::ExpandWords(
     std::span<const std::string> words, const Origin& origin) const {
   std::vector<std::string> expanded;
   for (const std::string& word : words) {
-    ASSIGN_OR_RETURN(expanded.emplace_back(), ExpandWord(word, origin));
+    constexpr std::string_view kSplit = "$(words ";
+    if (!word.starts_with(kSplit) || !word.ends_with(')')) {
+      ASSIGN_OR_RETURN(expanded.emplace_back(), ExpandWord(word, origin));
+      continue;
+    }
+    ASSIGN_OR_RETURN(
+        const std::string text,
+        ExpandWord(word.substr(kSplit.size(), word.size() - kSplit.size() - 1), origin));
+    for (const auto part : absl::StrSplit(text, absl::ByAnyChar(" \t\n"), absl::SkipEmpty())) {
+      expanded.emplace_back(part);
+    }
   }
   return expanded;
 }
@@ -72,7 +83,13 @@ absl::StatusOr<std::vector<std::string>> StepVariables::ExpandLine(const std::st
 absl::StatusOr<fs::path> StepVariables::ExpandPath(const std::string& word,
                                                    const Origin& origin) const {
   ASSIGN_OR_RETURN(const std::string path, ExpandWord(word, origin));
-  return Locate(path);
+  const fs::path found = Locate(path);
+  const fs::path in_checkout = step_.settings.source_root / path;
+  std::error_code ignored;
+  // Whoever set the variable knew nothing of Bazel's runfiles.
+  const bool means_the_checkout = word.starts_with("${") && !step_.settings.source_root.empty() &&
+                                  !fs::exists(found, ignored) && fs::exists(in_checkout, ignored);
+  return means_the_checkout ? in_checkout.lexically_normal() : found;
 }
 
 fs::path StepVariables::Locate(const fs::path& path) const {

@@ -1,62 +1,39 @@
 #include "runner/tensor/measure.h"
 
-#include <atomic>
-#include <mutex>
-
-#include "runner/base/parallel.h"
-#include "runner/tensor/block_reader.h"
-#include "runner/tensor/threads.h"
+#include "runner/tensor/block_scan.h"
 
 namespace proctor {
-namespace {
 
-void MeasureErrors(Block exact, Block ref, Block out, int count, bool equal_nan,
-                   const VectorLoops& loops, Distances& distances) {
-  double exact_buffer[kBlockElements], buffer[kBlockElements];
-  const std::byte* exacts = loops.widen(exact, count, exact_buffer);
-  const double of_ref = loops.largest_error(exacts, loops.widen(ref, count, buffer), count);
-  const double of_out = loops.largest_error(exacts, loops.widen(out, count, buffer), count);
-  if (of_ref <= DBL_MAX && of_out <= DBL_MAX) return distances.Merge({of_ref, of_out});
-  for (int i = 0; i < count; ++i) distances.AddErrors(exact[i], ref[i], out[i], equal_nan);
-}
-
-void MeasureSteps(Block ref, Block out, int count, const Tolerance& tolerance,
-                  const VectorLoops& loops, Distances& distances) {
-  double refs[kBlockElements], outs[kBlockElements];
-  const uint64_t steps = loops.most_steps(loops.widen(ref, count, refs),
-                                          loops.widen(out, count, outs), count, tolerance);
-  if (steps != UlpBound::kInfinitelyFar) return distances.Merge({.steps = steps});
-  for (int i = 0; i < count; ++i) distances.AddSteps(ref[i], out[i], tolerance);
-}
-
-}  // namespace
-
+// The vector loops settle a block, unless it has a pair that needs a closer look.
 Distances Measure(const TensorView& ref, const TensorView& out, const TensorView* exact,
                   const Tolerance& tolerance, const VectorLoops& loops) {
-  const int64_t elements = ref.elements();
-  std::atomic<int64_t> next = 0;
-  std::mutex mutex;
-  Distances total;
-  RunOnThreads(ThreadsFor(elements), [&] {
-    BlockReader refs(ref), outs(out), exacts(exact != nullptr ? *exact : ref);
-    Distances part;
-    for (int64_t start; (start = next.fetch_add(kChunkElements)) < elements;) {
-      const int64_t end = Smaller(start + kChunkElements, elements);
-      for (int64_t index = start; index < end; index += kBlockElements) {
-        const int count = static_cast<int>(Smaller<int64_t>(kBlockElements, end - index));
-        const Block expected = refs.Read(index, count), actual = outs.Read(index, count);
-        if (exact != nullptr) {
-          MeasureErrors(exacts.Read(index, count), expected, actual, count, tolerance.equal_nan,
-                        loops, part);
-        } else {
-          MeasureSteps(expected, actual, count, tolerance, loops, part);
-        }
-      }
+  const auto errors = [&](Distances& part, int64_t, int count, Block exacts, Block refs,
+                          Block outs) {
+    double exact_buffer[kBlockElements], buffer[kBlockElements];
+    const std::byte* wide = loops.widen(exacts, count, exact_buffer);
+    const double of_ref = loops.largest_error(wide, loops.widen(refs, count, buffer), count);
+    const double of_out = loops.largest_error(wide, loops.widen(outs, count, buffer), count);
+    if (of_ref <= DBL_MAX && of_out <= DBL_MAX) {
+      part.Merge({of_ref, of_out});
+    } else {
+      for (int i = 0; i < count; ++i)
+        part.AddErrors(exacts[i], refs[i], outs[i], tolerance.equal_nan);
     }
-    const std::lock_guard lock(mutex);
-    total.Merge(part);
-  });
-  return total;
+    return true;
+  };
+  const auto steps = [&](Distances& part, int64_t, int count, Block refs, Block outs) {
+    double ref_buffer[kBlockElements], out_buffer[kBlockElements];
+    const uint64_t most = loops.most_steps(loops.widen(refs, count, ref_buffer),
+                                           loops.widen(outs, count, out_buffer), count, tolerance);
+    if (most != UlpBound::kInfinitelyFar) {
+      part.Merge({.steps = most});
+    } else {
+      for (int i = 0; i < count; ++i) part.AddSteps(refs[i], outs[i], tolerance);
+    }
+    return true;
+  };
+  return exact != nullptr ? ScanBlocks<Distances>(errors, *exact, ref, out)
+                          : ScanBlocks<Distances>(steps, ref, out);
 }
 
 }  // namespace proctor

@@ -1,7 +1,5 @@
 #include "runner/tensor/vector_loops.h"
 
-#include <algorithm>
-
 namespace proctor {
 namespace {
 
@@ -163,29 +161,14 @@ uint64_t MostSteps(const std::byte* ref, const std::byte* out, int count, Tolera
   return most;
 }
 
-#define PROCTOR_VECTOR_LOOPS(Name, fused, ...)                                                    \
-  struct Name {                                                                                   \
-    [[__VA_ARGS__]] static bool Screen(Block ref, Block out, int count,                           \
-                                       const Tolerance& tolerance) {                              \
-      return SurelyMatch<fused>(ref, out, count, tolerance);                                      \
-    }                                                                                             \
-    [[__VA_ARGS__]] static void Sort(Block ref, Block out, int count, const Tolerance& tolerance, \
-                                     const Extremes& extremes, Sifted* sifted) {                  \
-      Sift(ref, out, count, tolerance, extremes, sifted);                                         \
-    }                                                                                             \
-    [[__VA_ARGS__]] static const std::byte* Widen(Block block, int count, double* buffer) {       \
-      return AsDoubles(block, count, buffer);                                                     \
-    }                                                                                             \
-    [[__VA_ARGS__]] static double Error(const std::byte* ref, const std::byte* out, int count) {  \
-      return LargestError(ref, out, count);                                                       \
-    }                                                                                             \
-    [[__VA_ARGS__]] static uint64_t Steps(const std::byte* ref, const std::byte* out, int count,  \
-                                          const Tolerance& tolerance) {                           \
-      return MostSteps(ref, out, count, tolerance);                                               \
-    }                                                                                             \
-  };                                                                                              \
-  constexpr VectorLoops k##Name = {#Name,       Name::Screen, Name::Sort,                         \
-                                   Name::Widen, Name::Error,  Name::Steps}
+// `Name<Loop>` is the loop, built with these attributes.
+#define PROCTOR_VECTOR_LOOPS(Name, fused, ...)                                            \
+  template <auto kLoop, typename Result, typename... Arguments>                           \
+  [[__VA_ARGS__]] Result Name(Arguments... arguments) {                                   \
+    return kLoop(arguments...);                                                           \
+  }                                                                                       \
+  constexpr VectorLoops k##Name = {#Name,           Name<SurelyMatch<fused>>, Name<Sift>, \
+                                   Name<AsDoubles>, Name<LargestError>,       Name<MostSteps>}
 
 // SSE2 or NEON.
 PROCTOR_VECTOR_LOOPS(Baseline, /*fused=*/false, gnu::flatten);

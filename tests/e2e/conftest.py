@@ -9,6 +9,11 @@ from outside import Workspace, write
 from product import run
 
 
+@pytest.fixture
+def in_tmp_path(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
 @pytest.fixture(scope="session")
 def shared_server(tmp_path_factory):
     workspace = Workspace(tmp_path_factory.mktemp("shared"))

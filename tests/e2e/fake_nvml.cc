@@ -1,6 +1,7 @@
 // Stands in for NVIDIA's management library on hosts with no GPU. Each line of the file
 // $FAKE_GPUS is a device: model, capability major and minor, GiB in all, GiB free. A device with no
-// memory has fallen off the bus, and one of the model `split` has two MIG instances.
+// memory has fallen off the bus, one of the model `split` has two MIG instances, and one of the
+// model `hot` is throttled.
 
 #include <cstdio>
 #include <cstdlib>
@@ -49,6 +50,17 @@ int nvmlDeviceGetHandleByIndex_v2(unsigned index, Gpu** gpu) {
 int nvmlDeviceGetUUID(Gpu* gpu, char* text, unsigned size) {
   if (IsInstance(gpu)) return std::snprintf(text, size, "MIG-%tdfake", gpu - instances) < 0;
   return std::snprintf(text, size, "GPU-%tdfake", gpu - gpus) < 0;
+}
+
+int nvmlDeviceGetHandleByUUID(const char* uuid, Gpu** gpu) {
+  *gpu = &gpus[std::atoi(uuid + std::strlen("GPU-"))];
+  return 0;
+}
+
+int nvmlDeviceGetCurrentClocksThrottleReasons(Gpu* gpu, unsigned long long* reasons) {
+  constexpr int kIdle = 0x1, kPowerCap = 0x4, kThermal = 0x20;
+  *reasons = std::strcmp(gpu->model, "hot") == 0 ? kPowerCap | kThermal : kIdle;
+  return 0;
 }
 
 int nvmlDeviceGetMigMode(Gpu* gpu, unsigned* current, unsigned*) {

@@ -149,3 +149,36 @@ def test_a_build_with_abseils_flags(step, tmp_path):
     for cases in ({"A.good": "", "A.bad": "fail"}, MANY):
         run = step(cases, skips=["A.bad"], binary=binary)
         assert (run.code, len(run.cases)) == (0, len(cases)), run.log[-2000:]
+
+
+def compiled(folder, source, *flags):
+    write(folder, {"cases.cc": "#include <gtest/gtest.h>\n" + source})
+    words = ["g++", *flags, "cases.cc", "-o", "cases", "-lgtest_main", "-lgtest", "-pthread"]
+    subprocess.run(words, cwd=folder, check=True)
+    return folder / "cases"
+
+
+def test_a_leak_is_not_lost_behind_a_failure_that_is_excused(tmp_path):
+    source = """
+        TEST(A, Leaks) { for (int i = 0; i < 9 && getenv("LEAK"); ++i) new int[99]; }
+        TEST(A, Fails) { FAIL(); }
+    """
+    entry = {"reason": "r", "expect": "fail", "tests": ["A.Fails"]}
+    write(tmp_path, {"ci/lab.yaml": json.dumps({"skips": [entry]})})
+    words = (*ON_LAB, "--", compiled(tmp_path, source, "-fsanitize=address"))
+    assert run_step(tmp_path, *words).code == 0
+    leaking = run_step(tmp_path, *words, env={"LEAK": 1})
+    assert leaking.code == 1 and "LeakSanitizer" in leaking["exit"].text, leaking.log
+
+
+def test_a_binary_with_no_case_still_runs_its_main(tmp_path):
+    source = """
+        int main(int count, char** words) {
+          testing::InitGoogleTest(&count, words);
+          EXPECT_FALSE(getenv("BROKEN"));
+          return RUN_ALL_TESTS();
+        }
+    """
+    words = ("--allow-empty", "--", compiled(tmp_path, source))
+    assert run_step(tmp_path, *words).code == 0
+    assert run_step(tmp_path, *words, env={"BROKEN": 1}).code == 1

@@ -1,7 +1,7 @@
 """`proctor init`, and then real Bazel on what it wrote."""
 
 from outside import Workspace
-from product import long_test, proctor
+from product import long_test, proctor, run
 
 UNITTEST = """
     import unittest
@@ -116,3 +116,32 @@ def test_a_workspace_that_has_packages_of_its_own(empty_workspace):
         "qa/tests.py::Plain::test_plain": "passed",
         "qa/gpu/test_gpu.py": "platform-skip",
     }, result.log
+
+
+def test_a_cmake_build_gets_a_step(empty_workspace):
+    empty_workspace.write(
+        {
+            "CMakeLists.txt": """
+                cmake_minimum_required(VERSION 3.20)
+                project(kernels NONE)
+                enable_testing()
+                add_subdirectory(native)
+            """,
+            "native/CMakeLists.txt": """
+                add_test(NAME passes COMMAND true)
+                add_test(NAME fails COMMAND false)
+            """,
+        }
+    )
+    assert run("cmake", "-B", "out/release", cwd=empty_workspace.path).returncode == 0
+    assert "1 CTest build" in init(empty_workspace)
+    assert empty_workspace.test("//...").outcomes == {"passes": "passed", "fails": "failure"}
+
+
+def test_files_that_import_a_slow_library_share_one_step(empty_workspace):
+    case = "import torch.nn\ndef test_a(): pass"
+    empty_workspace.write({"torch/__init__.py": "", "torch/nn.py": "", "pytest.ini": ""})
+    empty_workspace.write({"test_one.py": case, "test_two.py": case})
+    init(empty_workspace)
+    run = empty_workspace.test("//...")
+    assert (run.code, len(run.cases), run.executed) == (0, 2, {"//:steps"}), run.log

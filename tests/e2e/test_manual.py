@@ -73,6 +73,7 @@ def test_the_rule_reference_has_each_rule_attribute_and_flag(empty_workspace):
     assert terms("rules.md", "The rules", "Rule") == sorted(rules)
     rules = [rule for rule in rules if rule.endswith("_test")]
     required = {
+        "benchmark_test": 'reference = ["a"], candidate = ["b"]',
         "command_test": 'command = ["a"]',
         "numerics_test": 'reference = "a", candidate = "b"',
         "kernel_manifest_test": 'baseline = "a", target = "b"',
@@ -102,7 +103,7 @@ def test_the_rule_reference_has_each_rule_attribute_and_flag(empty_workspace):
         own = {name for name in attributes.pop(rule) - bazels if name[0] not in "$:_"}
         # The macros make these themselves.
         own -= {"wheel_globs", "run_timeout", "has_default_timeouts"}
-        own -= {"is_one_of_many", "pytest_files"}
+        own -= {"is_one_of_many", "pytest_files", "requirement_files"}
         listed = [name for names, owners, _ in some if rule in owners for name in names]
         assert sorted(shared + listed) == sorted(own), rule
     assert terms("rules.md", "Under plain `bazel test`", "Flag") == sorted(attributes)
@@ -131,29 +132,3 @@ def test_the_commands_of_getting_started(tmp_path):
         for line in lines:
             assert re.search(".*".join(map(re.escape, line.split("..."))), output), (line, output)
     assert len(read_cases(tmp_path / "demo/report/junit.xml")) == 8
-
-
-def test_the_files_that_replace_the_script_do_as_it_did(empty_workspace):
-    blocks = dict(code_blocks("from_a_script.md"))
-    (empty_workspace.path / "BUILD.bazel").write_text(blocks["starlark"])
-    empty_workspace.write(
-        {
-            ".bazelrc": "build --@rules_proctor//configs:platforms=//ci:platforms",
-            "ci/BUILD": (ROOT / "examples/kernel_library/ci/BUILD.bazel").read_text(),
-            "ci/metax.yaml": blocks["yaml"],
-            "tests/configs/a.json": "",
-            "tests/test_ops.py": "assert False",
-            "tests/test_log.py": """
-                import os
-                def test_log(request):
-                    assert os.listdir(request.config.getoption("configs_dir")) == ["a.json"]
-            """,
-            "tests/conftest.py": "def pytest_addoption(parser): parser.addoption('--configs_dir')",
-        }
-    )
-    result = empty_workspace.test(
-        "--split", "//...", env={"PLATFORM": "metax", "XML_LOG_DIR": "logs"}
-    )
-    files = (empty_workspace.path / "logs").glob("*.xml")
-    outcomes = {path.name: [case.outcome for case in read_cases(path)] for path in files}
-    assert outcomes == {"log.xml": ["passed"], "ops.xml": ["platform-skip"]}, result.log

@@ -39,6 +39,21 @@ def test_a_label_that_is_not_a_step_stops_the_run(empty_workspace):
         assert "ci/lab.yaml: " in result.log and message in result.log, result.log
 
 
+def test_the_labels_are_checked_again_after_an_edit_in_any_folder(empty_workspace):
+    files = {
+        "ci/BUILD": 'filegroup(name = "platforms", visibility = ["//visibility:public"],'
+        ' srcs = ["lab.yaml", "lists/steps.txt"])',
+        "ci/lab.yaml": "skips: [{reason: why, tests_from: lists/steps.txt}]",
+        "ci/lists/steps.txt": "//qa:step\n",
+    }
+    empty_workspace.write(FILES | files)
+    for _ in range(2):
+        assert empty_workspace.test("//qa:step").code == 0
+    empty_workspace.write({"ci/lists/steps.txt": "//qa:step\n//qa:plain\n"})
+    result = empty_workspace.test("//qa:step")
+    assert result.code == 2 and '"//qa:plain" names a sh_test' in result.log, result.log
+
+
 def test_a_file_that_the_slice_was_not_cut_for_is_refused(empty_workspace):
     files = {
         "ci/lab.yaml": "skips: [{reason: why, tests: [qa/test_b.py]}]",

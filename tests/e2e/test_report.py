@@ -16,10 +16,7 @@ from markdown_it import MarkdownIt
 from product import PROCTOR, ROOT, environment, proctor, shared_data
 from sample_reports import case, failure, platform_skip, step, suite, write, write_fleet
 
-
-@pytest.fixture(autouse=True)
-def in_tmp_path(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_tmp_path")
 
 
 @pytest.fixture

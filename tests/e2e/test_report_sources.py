@@ -13,10 +13,7 @@ from sample_reports import case, failure, suite
 
 PYTEST = (sys.executable, "-m", "pytest", "-p", "no:cacheprovider", "--junitxml=in/pytest.xml")
 
-
-@pytest.fixture(autouse=True)
-def in_tmp_path(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_tmp_path")
 
 
 def merged(*words):

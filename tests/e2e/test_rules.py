@@ -57,7 +57,11 @@ def test_environment_layers_and_words_arrive_whole(workspace):
                     inherit_env = ["TOKEN"],
                     unset_env = ["GONE"],
                     launcher = ["env", "LAUNCHED=yes"],
-                    flags = ["--word=a 'b' \\"é\\"", "--word=$(rootpath d/it's é.txt)"],
+                    flags = [
+                        "-pno:benchmark",
+                        "--word=a 'b' \\"é\\"",
+                        "--word=$(rootpath d/it's é.txt)",
+                    ],
                 )
             """,
             "words/d/it's é.txt": "data",

@@ -15,10 +15,7 @@ SUMMARIES = ("summary.json", "summary.md", "report.html")
 # Fails where $BAD is set, or the file `bad` exists.
 CHECK = ("--", "sh", "-c", 'echo "bad=$BAD"; test -z "$BAD" -a ! -e bad')
 
-
-@pytest.fixture(autouse=True)
-def in_tmp_path(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_tmp_path")
 
 
 @pytest.fixture

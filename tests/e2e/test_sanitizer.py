@@ -35,15 +35,16 @@ extern "C" void Launch(int kind) {
 
 
 @pytest.mark.parametrize(
-    ("tool", "kind", "kernel"),
+    ("tool", "kind", "kernel", "workers"),
     [
-        ("memcheck", 1, "Store"),
-        ("initcheck", 2, "Load"),
-        ("racecheck", 3, "Race"),
-        ("synccheck", 4, "Sync"),
+        ("memcheck", 1, "Store", 1),
+        ("memcheck", 1, "Store", 3),
+        ("initcheck", 2, "Load", 1),
+        ("racecheck", 3, "Race", 1),
+        ("synccheck", 4, "Sync", 1),
     ],
 )
-def test_a_finding_fails_the_case_that_caused_it(tool, kind, kernel, tmp_path: Path):
+def test_a_finding_fails_the_case_that_caused_it(tool, kind, kernel, workers, tmp_path: Path):
     cases = f"""
         import ctypes, pytest
         @pytest.mark.parametrize("kind", [0, {kind}, 0, 0, {kind}, 0])
@@ -52,7 +53,15 @@ def test_a_finding_fails_the_case_that_caused_it(tool, kind, kernel, tmp_path: P
     write(tmp_path, {"kernels.cu": KERNELS, "test_k.py": cases})
     build = ["nvcc", "-arch=native", "-lineinfo", "-shared", "-Xcompiler=-fPIC", "kernels.cu"]
     assert run(*build, "-o", "kernels.so", cwd=tmp_path).returncode == 0
-    result = run_step(tmp_path, f"--sanitizer={tool}", "--", sys.executable, "-m", "pytest")
+    result = run_step(
+        tmp_path,
+        f"--sanitizer={tool}",
+        f"--workers={workers}",
+        "--",
+        sys.executable,
+        "-m",
+        "pytest",
+    )
     assert [case.outcome for case in result.cases] == ["passed", "failure", "passed"] * 2, (
         result.log
     )

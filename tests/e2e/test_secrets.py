@@ -27,10 +27,7 @@ LEAKY = """
         with open(f"{os.environ['PROCTOR_OUT']}/{TOKEN}.txt", "w") as file: file.write(TOKEN)
 """
 
-
-@pytest.fixture(autouse=True)
-def in_tmp_path(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_tmp_path")
 
 
 def leaks(folder):

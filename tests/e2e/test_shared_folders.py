@@ -19,10 +19,7 @@ CASES = """
 ON_NPU = ("--platforms=ci", "--platform=npu", "--run-skipped")
 UNITTEST = ("--", sys.executable, "-m", "unittest")
 
-
-@pytest.fixture(autouse=True)
-def in_tmp_path(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_tmp_path")
 
 
 def test_another_tools_report_under_logs_counts_and_a_steps_own_does_not(tmp_path):

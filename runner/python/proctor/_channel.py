@@ -25,13 +25,16 @@ def keep_head_and_tail(text: str) -> str:
 class Channel:
     """Only the process that opened it can speak: in a forked child it is mute."""
 
-    def __init__(self, role: str, variable: str = "PROCTOR_CHANNEL") -> None:
+    def __init__(self, role: str, address: str) -> None:
         self._owner = os.getpid()
         self._socket = socket.socket(socket.AF_UNIX)
         self._socket.settimeout(None)
-        self._socket.connect("\0" + os.environ[variable])
+        self._socket.connect("\0" + address)
         os.register_at_fork(after_in_child=self._socket.close)
         self.tell("hello", role=role)
+
+    def fileno(self) -> int:
+        return self._socket.fileno()
 
     def is_mute(self) -> bool:
         return os.getpid() != self._owner
@@ -67,6 +70,16 @@ class Channel:
                 os._exit(1)  # Nobody is left to report to.
             answer += received
         return os.fsdecode(answer[:-1])
+
+    def receive_order(self) -> tuple[dict[str, str], int]:
+        """The variables of a new worker, and where its output goes."""
+        descriptors = array.array("i")
+        order, extras, _, _ = self._socket.recvmsg(1 << 16, socket.CMSG_LEN(descriptors.itemsize))
+        if not order:
+            os._exit(0)
+        descriptors.frombytes(extras[0][2])
+        fields = (field.partition("=") for field in os.fsdecode(order[:-1]).split(_FIELD))
+        return {name: value for name, _, value in fields}, descriptors[0]
 
     def share_output_files(self) -> None:
         """Lets the runner read what a case printed into the framework's capture, should it die."""

@@ -2,30 +2,62 @@
 
 from __future__ import annotations
 
+import inspect
 import os
+import sys
 from typing import Callable
 
 import pytest
 
 from proctor._channel import Channel
-from proctor._preload import fork_workers
+from proctor._fork_hazards import is_library
 from proctor._pytest_collection import Wrapper
 from proctor._pytest_inputs import look_above_the_root
 from proctor._pytest_reporter import Reporter
+from proctor._warm_start import is_own_process, preload, warm_start
 
-# This module loads before any conftest, so that is all that workers inherit.
-fork_workers()
+# This module loads before other plugins and any conftest.
+preload()
 
 _MAX_FAILURES = pytest.StashKey[int]()
 _Record = Callable[[str, object], None]
 
 
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-def pytest_load_initial_conftests(early_config: pytest.Config) -> Wrapper:
+def pytest_load_initial_conftests(early_config: pytest.Config, args: list[str]) -> Wrapper:
+    options = early_config.known_args_namespace
+    if os.environ.pop("PROCTOR_ONE_PROCESS", "") and getattr(options, "numprocesses", None):
+        args.insert(args.index("--") if "--" in args else len(args), "-n0")
+        options.numprocesses = 0
+    # xdist's workers are new programs, which a warm process cannot serve.
+    if "PROCTOR_PRELOAD" in os.environ or not getattr(options, "numprocesses", None):
+        warm_start.begin()
     if "PROCTOR_RESTARTED" in os.environ:
-        early_config.known_args_namespace.cov_append = True
+        options.cov_append = True
+    # Had the whole run's coverage fallen short, --failed would run the whole step.
+    if os.environ.pop("PROCTOR_CONTINUES_A_RUN", ""):
+        options.cov_append, options.cov_fail_under = True, 0
     look_above_the_root(early_config)
     yield
+
+
+@pytest.hookimpl(specname="pytest_load_initial_conftests", tryfirst=True)
+def pytest_load_initial_conftests_in_capture() -> None:
+    warm_start.note_capture()
+
+
+@pytest.hookimpl(specname="pytest_configure", tryfirst=True)
+def pytest_configure_before_others(config: pytest.Config) -> None:
+    if not warm_start.is_pending():
+        return
+    # Each worker runs these, so each needs its own of what they clean up.
+    for hook in (config.hook.pytest_unconfigure, config.hook.pytest_sessionfinish):
+        modules = (inspect.getmodule(each.function) for each in hook.get_hookimpls())
+        if not all(is_library(getattr(module, "__file__", None)) for module in modules):
+            warm_start.settle()
+    # It would start a thread and a socket for xdist's workers, of which there are none.
+    if reruns := sys.modules.get("pytest_rerunfailures"):
+        vars(reruns)["HAS_PYTEST_HANDLECRASHITEM"] = bool(getattr(config.option, "tx", None))
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -44,7 +76,9 @@ def pytest_sessionstart(session: pytest.Session) -> None:
     # Under xdist the workers report, as only they can see a case's process.
     has_workers = config.pluginmanager.has_plugin("dsession")
     config.pluginmanager.register(_ExitStatus(has_workers), "proctor-exit-status")
-    if not has_workers:
+    if has_workers:
+        warm_start.end_collection()
+    else:
         reporter = Reporter(config, config.stash[_MAX_FAILURES])
         config.pluginmanager.register(reporter, "proctor-reporter")
 
@@ -70,7 +104,9 @@ def _announce_own_report(config: pytest.Config) -> None:
     if path and not hasattr(config, "workerinput"):
         path = os.path.abspath(os.path.expanduser(os.path.expandvars(path)))
         suite, prefix = config.getini("junit_suite_name"), config.getoption("junitprefix")
-        Channel("observer").tell("own report", path=path, suite=suite, prefix=prefix)
+        channel = Channel("observer", os.environ["PROCTOR_CHANNEL"])
+        warm_start.allow(channel.fileno())
+        channel.tell("own report", path=path, suite=suite, prefix=prefix)
 
 
 class _ExitStatus:
@@ -80,7 +116,6 @@ class _ExitStatus:
     """
 
     def __init__(self, has_workers: bool) -> None:
-        self._process = os.getpid()
         # The runner hears of no failure that a plugin reports outside a case.
         self._is_heard = has_workers
         self._failed_reports = 0
@@ -106,6 +141,6 @@ class _ExitStatus:
             and 0 < session.testsfailed <= self._failed_reports
         )
         # A forked child's exit code is for its parent to read.
-        if (only_cases_failed or self._case_ended_the_session) and os.getpid() == self._process:
+        if (only_cases_failed or self._case_ended_the_session) and is_own_process():
             session.exitstatus = pytest.ExitCode.OK
         yield

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 import traceback
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from proctor._fingerprint import Fingerprints
 from proctor._pytest_collection import FileGate, Wrapper, keep_only
 from proctor._pytest_ids import file_id, ids_of
 from proctor._pytest_inputs import missing_inputs
+from proctor._pytest_workers import WorkerLoop, XdistFixtures, group_of
 from proctor._unittest_script import has_set_up
 from proctor._worker import Collected, Result, Subtests, Worker, describe_exception
 
@@ -72,6 +74,12 @@ def _holds_tests(path: Path, config: pytest.Config) -> bool:
     return any(is_among("python_files", file) for file in path.rglob("*.py"))
 
 
+def _is_retried(report: pytest.TestReport) -> bool:
+    """pytest-retry starts no new try of its own, and lets users name the outcome before one."""
+    defaults = getattr(sys.modules.get("pytest_retry.configs"), "Defaults", None)
+    return bool(report.outcome == getattr(defaults, "_opts", {}).get("RETRY_OUTCOME", "retried"))
+
+
 class Reporter:
     def __init__(self, config: pytest.Config, max_failures: int) -> None:
         self._config = config
@@ -80,6 +88,8 @@ class Reporter:
         self.worker = Worker(hasattr(config, "workerinput"), self._capture_is_unshared)
         self._files = FileGate(self.worker.should_import)
         config.pluginmanager.register(self._files)
+        if self.worker.has_peers and config.pluginmanager.has_plugin("xdist"):
+            config.pluginmanager.register(XdistFixtures())
         self._indexes: dict[int, int] = {}
         self._result, self._subtests = Result(), Subtests()
         self._properties: list[tuple[str, object]] = []
@@ -132,14 +142,18 @@ class Reporter:
                 *ids_of(item),
                 fingerprints.of(item.callspec.params) if hasattr(item, "callspec") else "",
                 may_depend and dependency.tracks(item),
+                group_of(item) if self.worker.has_peers else "",
             )
             for item in items
         ]
-        chosen = self.worker.plan(cases, self._max_failures)
+        chosen = self.worker.plan(cases, self._max_failures, not self._config.option.collectonly)
         if may_depend:
             dependency.replay_passes(self._config, (items[i] for i in self.worker.passed_earlier()))
-        self._indexes = {id(items[index]): index for index in chosen}
-        keep_only(self._config, items, chosen)
+        self._indexes = {id(item): index for index, item in enumerate(items)}
+        if chosen is None:
+            self._config.pluginmanager.register(WorkerLoop(self._config, self.worker, items))
+        else:
+            keep_only(self._config, items, chosen)
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Wrapper:
@@ -204,6 +218,7 @@ class Reporter:
         self._rerunning |= str(report.outcome) == "rerun"
         if not (report.passed or (is_subtest and report.skipped)):
             _add_report(result, report, report.when or "call", self._exception)
+            self.worker.note_outcome(result)
         if is_subtest:
             reason = getattr(report, "wasxfail", None)
             if report.skipped and reason is None:
@@ -212,7 +227,7 @@ class Reporter:
             return
         if report.failed and self._blames_shared_fixture:
             result.type = "set-up" if report.when == "setup" else "tear-down"
-        if str(report.outcome) == "retried":  # pytest-retry starts no new try of its own.
+        if not report.passed and _is_retried(report):
             self.worker.failed_attempt(result)
             return self._begin_try()
         result.seconds += report.duration

@@ -28,7 +28,7 @@ def pytest_sessionstart(session: pytest.Session) -> None:
 class _Skips:
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
-        self._channel = Channel("skips", _VARIABLE)
+        self._channel = Channel("skips", os.environ[_VARIABLE])
         self._left_some_out = False
         del os.environ[_VARIABLE]  # A pytest that a case starts is that case's own affair.
         self._files = FileGate(self._should_import)

@@ -11,9 +11,9 @@ from importlib.util import find_spec
 from typing import Any
 
 from proctor import _unittest_script as script
-from proctor._preload import fork_workers
 from proctor._unittest_ids import ROOT, file_id
 from proctor._unittest_observer import Observer, add_exception
+from proctor._warm_start import is_own_process, preload, warm_start
 from proctor._worker import Result, Worker
 
 # A rule names files, and not a command. They are taken as `python FILE` or discovery takes them.
@@ -155,8 +155,9 @@ def _script_to_run(arguments: list[str]) -> str | None:
 
 
 def main() -> None:
-    fork_workers()
-    process, worker, arguments = os.getpid(), Worker(), sys.argv[1:]
+    preload()
+    warm_start.begin()
+    worker, arguments = Worker(), sys.argv[1:]
     observer = _Program.observer = Observer(worker)
     try:
         if path := _script_to_run(arguments):
@@ -167,7 +168,7 @@ def main() -> None:
     except SystemExit as exit:
         # With 0 where only cases failed, any other code tells the runner something. A forked
         # child's code is for its parent to read.
-        if not (exit.code == 1 and observer.saw_red and os.getpid() == process):
+        if not (exit.code == 1 and observer.saw_red and is_own_process()):
             raise
 
 

@@ -45,6 +45,29 @@ def _prune(suite: Any, is_kept: Iterator[bool]) -> bool:
     return bool(kept) or not members
 
 
+def _groups_of(suite: Any, group: str = "") -> Iterator[str]:
+    """For each case, the outermost suite that may run it in a way of its own; else nothing."""
+    if not group and type(suite) is not unittest.TestSuite:
+        group = f"suite {id(suite)}"
+    for member in suite:
+        yield from _groups_of(member, group) if isinstance(member, Iterable) else [group]
+
+
+class _SuiteInOrder(unittest.TestSuite):
+    """Learns each case only when its turn has come."""
+
+    _cleanup = False
+
+    def __init__(self, cases: list[Any], indexes: Iterable[int]) -> None:
+        super().__init__()
+        self._cases, self._indexes = cases, iter(indexes)
+
+    def __iter__(self) -> Iterator[Any]:
+        for index in self._indexes:
+            case, self._cases[index] = self._cases[index], None
+            yield case
+
+
 class Observer:
     """A class's or a module's fixtures count for its first and its last case."""
 
@@ -87,14 +110,20 @@ class Observer:
             )
         self.has_run, self._unittest_result = True, result
         self._worker.should_import("")
-        ids = [case_id(case) for case in _cases_of(suite)]
+        ids, groups = [case_id(case) for case in _cases_of(suite)], list(_groups_of(suite))
         # The runner counts failures, since only it knows which are expected.
         max_failures, result.failfast = int(bool(getattr(result, "failfast", False))), False
-        chosen = self._worker.plan([Collected(id) for id in ids], max_failures)
+        collected = [Collected(id, group=group) for id, group in zip(ids, groups)]
+        plan = self._worker.plan(collected, max_failures, can_ask=not any(groups))
+        chosen = plan or []
         self._not_begun = set(chosen)
         for index in chosen:
             self._planned[ids[index]].append(index)
-        _prune(suite, map(set(chosen).__contains__, range(len(ids))))
+        if plan is None or (chosen != sorted(chosen) and not any(groups)):
+            order = self._ask_for_each(ids) if plan is None else chosen
+            suite._tests[:] = [_SuiteInOrder(list(_cases_of(suite)), order)]
+        else:
+            _prune(suite, map(set(chosen).__contains__, range(len(ids))))
         for name in _EVENTS:
             if hasattr(result, name):
                 setattr(result, name, self._tee(getattr(result, name), getattr(self, f"_{name}")))
@@ -109,6 +138,11 @@ class Observer:
             fixtures._handleModuleTearDown(result)
         self._unittest_result = None
         self._worker.done()
+
+    def _ask_for_each(self, ids: list[str]) -> Iterator[int]:
+        for index in iter(self._worker.next_case, None):
+            self._planned[ids[index]] = deque([index])
+            yield index
 
     def _skip_those_passed_over(self) -> None:
         for index in sorted(self._not_begun):
@@ -139,7 +173,7 @@ class Observer:
             self._result = copy.copy(self._set_up)
 
     def _begin(self, case: Any) -> None:
-        if not self._finish():
+        if not (self._finish() and self._worker.await_turn()):
             raise _Stop
         self._case, self._id, self._began = case, case_id(case), time.perf_counter()
         if indexes := self._planned.get(self._id):
@@ -178,6 +212,7 @@ class Observer:
         describe = getattr(self._unittest_result, "_exc_info_to_string", None)
         text = describe(error, case) if describe else "".join(traceback.format_exception(*error))
         add_exception(self._result, outcome, error[1], heading + text)
+        self._worker.note_outcome(self._result)
         if stands_for_a_module(case):
             self._result.type = "collection"
         elif type(case).__name__ == "_ErrorHolder":  # For a class's or a module's fixture.

@@ -1,4 +1,4 @@
-"""Copied as the `sitecustomize` of a step whose wheels have .pth files, which it then obeys."""
+"""Copied as the `sitecustomize` of a step whose own packages have .pth files, to obey them."""
 
 import importlib.util
 import os

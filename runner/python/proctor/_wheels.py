@@ -94,7 +94,7 @@ def _write_scripts(folder: Path) -> None:
         script.chmod(0o755)
 
 
-def _write_site_hook(folder: Path) -> None:
+def write_site_hook(folder: Path) -> None:
     """Python reads no .pth file in a folder of PYTHONPATH. The runner puts this hook first."""
     if any(folder.glob("*.pth")):
         hook = folder / ".site"
@@ -112,7 +112,7 @@ def main() -> None:
         print(f"[SETUP] Installing {wheel.name} for this step")
         _unpack(wheel, folder)
     _write_scripts(folder)
-    _write_site_hook(folder)
+    write_site_hook(folder)
 
 
 if __name__ == "__main__":

@@ -34,6 +34,7 @@ function cellReport(results, cell) {
   if (state === "-") return element("section", {}, heading);
   const command = STATES[state].kind !== "listed" && results.repeatCommand(cell);
   return element("section", {}, heading, suiteFacts(results.suites[column.suites[row]]),
+    pastOfCell(results, cell),
     results.message(cell) && element("p", { className: "message" }, results.message(cell)),
     command && copyable(command), cellTexts(results, cell));
 }

@@ -41,12 +41,12 @@ function appendInPages(parent, items, render, pageSize = 50) {
 }
 
 // A heading that starts with "#" is that of a column of numbers.
-function table(headings, rows) {
+function table(headings, rows, pageSize) {
   const cell = (tag, content, i) =>
     element(tag, { className: headings[i].startsWith("#") ? "number" : "" }, content);
   const head = element("tr", {}, headings.map((text, i) => cell("th", text.replace("#", ""), i)));
   const row = (cells) => element("tr", {}, cells.map((content, i) => cell("td", content, i)));
-  return appendInPages(element("table", {}, head), rows, row);
+  return appendInPages(element("table", {}, head), rows, row, pageSize);
 }
 
 function section(title, ...content) {

@@ -46,6 +46,7 @@ async function main() {
   if (matchMedia("(prefers-color-scheme: dark)").matches) switchTheme();
   byId("view").replaceChildren(quiet("Loading"));
   const results = new Results(await readData("results"));
+  if (results.history) VIEWS.history = { title: "History", render: historyView };
   const matrix = new Matrix(results);
   const nodes = { cases: matrix.node };
   let shown;
@@ -64,6 +65,7 @@ async function main() {
   }
   byId("verdict").className = results.ok ? "green" : "red";
   byId("steps").textContent = results.steps_in_words;
+  byId("view-keys").textContent = `1-${Object.keys(VIEWS).length}`;
   byId("theme").onclick = switchTheme;
   byId("tabs").append(...Object.entries(VIEWS).map(([view, { title }]) =>
     element("a", { href: addressOf({ view }), "data-view": view }, title)));

@@ -3,7 +3,7 @@
 const ROW_HEIGHT = 28;
 // Browsers cap an element's height, so beyond this the scroll bar is scaled.
 const MOST_SCROLL_HEIGHT = 8e6;
-const FILTER_NAMES = ["q", "outcome", "platform", "category", "change", "differs", "sort"];
+const FILTER_NAMES = ["q", "outcome", "platform", "category", "package", "change", "label", "differs", "sort"];
 
 class Matrix {
   constructor(results) {
@@ -17,6 +17,7 @@ class Matrix {
       { id: "matrix", role: "table", tabIndex: 0, "aria-label": "Cases", onscroll: () => this.draw() },
       this.heading(), this.track);
     this.scroller.style.setProperty("--platforms", Math.max(results.columns.length, 1));
+    this.scroller.classList.toggle("with-runs", Boolean(results.history));
     this.node = element("div", { className: "cases" }, this.toolbar(), this.scroller);
     new ResizeObserver(() => this.draw()).observe(this.scroller);
   }
@@ -30,7 +31,8 @@ class Matrix {
   }
 
   toolbar() {
-    const { columns, categories, has_baseline } = this.results;
+    const { columns, categories, has_baseline, history } = this.results;
+    const packages = [...new Set(packagesOfRows(this.results))].sort();
     const categoryNames = [...new Set(categories.map(({ category }) => category))].filter(Boolean);
     this.controls.q = element("input", {
       id: "search", type: "search", placeholder: "Search cases, steps and messages",
@@ -45,7 +47,9 @@ class Matrix {
       this.menu("outcome", "Any outcome", Object.keys(STATE_FILTERS)),
       several && this.menu("platform", "Any platform", columns.map((c) => platformTitle(c.platform))),
       categoryNames.length > 0 && this.menu("category", "Any category", categoryNames),
+      packages.length > 1 && this.menu("package", "Any package", packages),
       has_baseline && this.menu("change", "Changed or not", CHANGES),
+      history && this.menu("label", "Any history", LABELS.map(({ filter }) => filter)),
       this.menu("sort", "As run", ["slowest"]),
       several && element("label", {}, this.differs, "Differs between platforms"), this.count);
   }
@@ -108,7 +112,7 @@ class Matrix {
     const { results } = this;
     const outcome = (column) =>
       element("span", { role: "cell", title: results.message({ row, column }) },
-        stateBadge(column.states[row]));
+        stateBadge(column.states[row]), recentRuns(results, { row, column }, RUNS_IN_A_ROW_OF_THE_MATRIX));
     return element("div",
       {
         className: row === this.openRow ? "row open" : "row", role: "row",

@@ -131,7 +131,7 @@ class Results {
       (anyMessage && this.columns.some((column) => inMessage[column.messages[row]]));
   }
 
-  filteredRows({ q = "", outcome, platform, category, change, differs, sort }) {
+  filteredRows({ q = "", outcome, platform, category, change, label, package: packageName, differs, sort }) {
     const columns = this.columns.filter((c) => !platform || platformTitle(c.platform) === platform);
     const states = Object.hasOwn(STATE_FILTERS, outcome) && STATE_FILTERS[outcome];
     const changeCode = change && String(CHANGES.indexOf(change));
@@ -139,8 +139,10 @@ class Results {
       (column.states[row] !== "-" || column.changes[row] !== "-") &&
       (!states || states.includes(column.states[row])) &&
       (!change || column.changes[row] === changeCode) &&
+      (!label || LABELS[column.labels?.[row]?.[0]]?.filter === label) &&
       (!category || this.suites[column.suites[row]]?.category === category);
     const tests = q.toLowerCase().split(/\s+/).filter(Boolean).map((word) => this.matcher(word));
+    if (packageName) tests.push((row) => packagesOfRows(this)[row] === packageName);
     if (differs) tests.push((row) => this.differs(row));
     tests.push((row) => columns.some((column) => cellFits(column, row)));
     const rows = [];

@@ -48,7 +48,10 @@ function overviewView(results) {
     results.totals.tests === 0 && element("p", {}, "The reports hold no case."),
     results.totals.tests > 0 && totalsSection(results),
     results.has_baseline && baselineSection(results),
+    results.history && historySummary(results),
     causes.length > 0 && section("Failures by cause", groupList(results, causes, true, 10)),
+    benchmarksSection(results),
+    packagesSection(results),
     listSection("Warnings", results.warnings),
     listSection("Steps whose cases all skipped themselves", results.all_skipped_steps),
     listSection("Steps left out, since no change touches them", results.left_out),
@@ -58,7 +61,7 @@ function overviewView(results) {
 
 function cellLine(results, cell, usualMessage) {
   const message = results.message(cell);
-  return element("li", {}, caseLink(results, cell.row), " ",
+  return element("li", {}, caseLink(results, cell.row), " ", labelBadge(cell), " ",
     quiet([cell.column.platform, results.step(cell.row), message !== usualMessage && message]
       .filter(Boolean).join(" · ")));
 }

@@ -40,6 +40,50 @@ function deviceTrack(device, spans, place) {
     element("div", { className: "lanes", style: { height: `${laneEnds.length * LANE_HEIGHT}px` } }, bars));
 }
 
+const STAGES = ["import", "collection", "cases", "waiting"];
+const MOST_STEPS_WITH_WORKERS = 50;
+
+// Waits lie between the cases, and are drawn after them as one.
+function stagesOf([, started, imported, collected, ended, busy]) {
+  const edges = [started, imported, collected, Math.min(collected + busy, ended), ended];
+  return STAGES.map((name, i) => ({ name, from: edges[i], to: edges[i + 1] }));
+}
+
+function workerTrack(worker, processes, length) {
+  const bars = processes.slice(0, MOST_BARS).flatMap((process) => stagesOf(process).map(({ name, from, to }) =>
+    element("span", {
+      className: `span ${name}`,
+      title: `${name === "cases" ? counted(process[6], "case") : name}: ${elapsed(to - from)}`,
+      style: { left: `${(100 * from) / length}%`, width: `${(100 * (to - from)) / length}%` },
+    })));
+  return element("div", { className: "device" }, element("span", {}, `worker ${worker}`),
+    element("div", { className: "lanes", style: { height: `${LANE_HEIGHT}px` } }, bars));
+}
+
+function workersOfStep({ suite, processes }, index) {
+  const stages = processes.flatMap(stagesOf);
+  const spent = STAGES.map((name) => {
+    const seconds = stages.reduce((sum, stage) => sum + (stage.name === name ? stage.to - stage.from : 0), 0);
+    return element("span", { className: `key ${name}` }, `${name} ${elapsed(seconds)}`);
+  });
+  const workers = [...new Set(processes.map(([worker]) => worker))].sort((a, b) => a - b);
+  const length = Math.max(0.001, suite.seconds);
+  const title = `${suite.label ?? suite.name}: ${elapsed(suite.seconds)} on ${counted(workers.length, "worker")}`;
+  return element("details", { className: "workers", open: index === 0 },
+    element("summary", {}, element("span", {}, title), spent),
+    workers.map((worker) => workerTrack(worker, processes.filter(([own]) => own === worker), length)));
+}
+
+function workersView(results) {
+  const steps = results.suites.map((suite, index) => ({ suite, processes: results.processes[index] }))
+    .filter(({ suite, processes }) => !suite.cached && processes.length > 0)
+    .sort((a, b) => b.suite.seconds - a.suite.seconds).slice(0, MOST_STEPS_WITH_WORKERS);
+  return steps.length > 0 && section("Where the time went",
+    element("p", { className: "quiet" },
+      "The longest steps, with the time of all their workers added up. Waiting is for device memory, for a core, and for the process to end."),
+    steps.map(workersOfStep));
+}
+
 function hostTimeline([host, allSpans]) {
   const spans = allSpans.sort((a, b) => a.asked - b.asked).slice(0, MOST_BARS);
   const origin = spans[0].asked;
@@ -66,5 +110,6 @@ function timelineView(results) {
   const hosts = [...spansByHost(results)];
   const note = hosts.length ? "Hatched bars are waits for a device. Cached steps are left out."
     : "No step that ran has a start time.";
-  return [element("p", { className: "quiet" }, note), appendInPages(element("div", {}), hosts, hostTimeline, 10)];
+  return [element("p", { className: "quiet" }, note), appendInPages(element("div", {}), hosts, hostTimeline, 10),
+    workersView(results) || ""];
 }

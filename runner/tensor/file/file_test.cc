@@ -177,7 +177,7 @@ TEST(NpzTest, SurvivesFuzzingAndNeverLosesAMember) {
     EXPECT_EQ(file->tensors.size(), 2);
     for (const StoredTensor& tensor : file->tensors) {
       if (const absl::StatusOr<LoadedTensor> result = tensor.load(); result.ok()) {
-        ExpectInside(result->view, result->memory->bytes());
+        ExpectInside(result->view, result->memory.bytes());
         ++loaded;
       }
     }

@@ -7,27 +7,17 @@
 
 namespace proctor {
 
-// Bytes mapped into memory until this is destroyed.
-class Mapping {
- public:
-  // A whole regular file, to read.
-  static absl::StatusOr<std::shared_ptr<Mapping>> OfFile(int fd);
-  // Zeros to write over, which take no memory until then.
-  static absl::StatusOr<std::shared_ptr<Mapping>> OfZeros(size_t size);
+// Bytes that stay mapped into memory until the last copy of this is destroyed.
+struct Mapping {
+  std::shared_ptr<char> data;
+  size_t size = 0;
 
-  Mapping(const Mapping&) = delete;
-  ~Mapping();
-
-  std::string_view bytes() const { return {data_, size_}; }
-  char* data() { return data_; }
-
- private:
-  Mapping(char* data, size_t size) : data_(data), size_(size) {}
-  static absl::StatusOr<std::shared_ptr<Mapping>> Map(size_t size, int protection, int flags,
-                                                      int fd);
-
-  char* data_;
-  size_t size_;
+  std::string_view bytes() const { return {data.get(), size}; }
 };
+
+// A whole regular file, to read.
+absl::StatusOr<Mapping> MapFile(int fd);
+// Zeros to write over, which take no memory until then.
+absl::StatusOr<Mapping> MapZeros(size_t size);
 
 }  // namespace proctor

@@ -1,8 +1,9 @@
 #include "runner/tensor/file/npy.h"
 
-#include <charconv>
+#include <set>
 
 #include "absl/strings/escaping.h"
+#include "re2/re2.h"
 #include "runner/base/status.h"
 #include "runner/tensor/describe.h"
 
@@ -10,89 +11,46 @@ namespace proctor {
 namespace {
 
 struct NpyHeader {
-  std::optional<std::string_view> descr;
-  std::optional<bool> fortran_order;
-  std::optional<std::vector<int64_t>> shape;
+  std::string descr;
+  bool fortran_order = false;
+  std::vector<int64_t> shape;
 };
 
 // Reads the one form of Python literal that a header holds, and evaluates nothing.
-class NpyHeaderParser {
- public:
-  explicit NpyHeaderParser(std::string_view text) : rest_(text) {}
-
-  absl::StatusOr<NpyHeader> Parse() {
-    if (!Take("{")) return Expected("{");
-    while (!Take("}")) {
-      RETURN_IF_ERROR(ParseEntry());
-      if (!Take(",") && !rest_.starts_with('}')) return Expected("a comma or }");
-    }
-    if (!Trim(rest_).empty()) return Expected("its end");
-    if (!header_.descr || !header_.fortran_order || !header_.shape) {
-      return Error("the header lacks descr, fortran_order or shape");
-    }
-    return header_;
-  }
-
- private:
-  absl::Status ParseEntry() {
-    ASSIGN_OR_RETURN(const std::string_view key, ParseString());
-    if (!Take(":")) return Expected("a colon");
-    if (key == "descr" && !header_.descr) {
-      if (Take("[")) return Error("it holds a structured array; save each field by itself");
-      ASSIGN_OR_RETURN(header_.descr, ParseString());
-    } else if (key == "fortran_order" && !header_.fortran_order) {
-      header_.fortran_order = Take("True");
-      if (!*header_.fortran_order && !Take("False")) return Expected("True or False");
-    } else if (key == "shape" && !header_.shape) {
-      ASSIGN_OR_RETURN(header_.shape, ParseShape());
+absl::StatusOr<NpyHeader> ParseNpyHeader(std::string_view text) {
+  static const LazyRE2 kEntry = {
+      R"(\s*['"](\w+)['"]\s*:\s*(?:(?:['"]([^'"]*)['"]|(True|False)|\(([^)]*)\))\s*(?:,|$)|\[))",
+      RE2::Latin1};
+  static const LazyRE2 kAxis = {R"(\s*(-?\d+)L?\s*(?:,|$))"};  // Python 2 wrote the L.
+  const auto malformed = [](re2::StringPiece rest) {
+    return Error("the header is malformed at \"", absl::CHexEscape(std::string(rest.substr(0, 24))),
+                 "\"");
+  };
+  text = Trim(text);
+  if (!text.starts_with('{') || !text.ends_with('}')) return malformed({text.data(), text.size()});
+  const std::string_view entries = Trim(text.substr(1, text.size() - 2));
+  NpyHeader header;
+  std::set<std::string> lacking = {"descr", "fortran_order", "shape"};
+  for (re2::StringPiece rest(entries.data(), entries.size()), descr, truth, axes; !rest.empty();) {
+    std::string key;
+    if (!RE2::Consume(&rest, *kEntry, &key, &descr, &truth, &axes)) return malformed(rest);
+    if (lacking.erase(key) == 0) return Error("the header has an unknown or repeated key, ", key);
+    if (key == "descr") {
+      if (descr.empty()) return Error("it holds a structured array; save each field by itself");
+      header.descr = std::string(descr);
+    } else if (key == "fortran_order" && !truth.empty()) {
+      header.fortran_order = truth == "True";
+    } else if (key == "shape" && axes.data() != nullptr) {
+      for (int64_t length; RE2::Consume(&axes, *kAxis, &length);) header.shape.push_back(length);
+      if (!Trim({axes.data(), axes.size()}).empty()) return malformed(axes);
     } else {
-      return Error("the header has an unknown or repeated key, ", Quoted(key));
+      return malformed(key);
     }
-    return absl::OkStatus();
   }
-
-  absl::StatusOr<std::string_view> ParseString() {
-    const char quote = Take("'") ? '\'' : (Take("\"") ? '"' : 0);
-    const size_t end = rest_.find(quote);
-    if (quote == 0 || end == rest_.npos) return Expected("a string");
-    const std::string_view text = rest_.substr(0, end);
-    rest_.remove_prefix(end + 1);
-    return text;
-  }
-
-  absl::StatusOr<std::vector<int64_t>> ParseShape() {
-    if (!Take("(")) return Expected("a tuple");
-    std::vector<int64_t> shape;
-    while (!Take(")")) {
-      if (shape.size() == kMaxRank) return Error("the shape has over ", kMaxRank, " axes");
-      const auto [end, error] =
-          std::from_chars(rest_.data(), rest_.data() + rest_.size(), shape.emplace_back());
-      if (error != std::errc()) return Expected("the length of an axis");
-      rest_.remove_prefix(end - rest_.data());
-      Take("L");  // Python 2 wrote this.
-      if (!Take(",") && !rest_.starts_with(')')) return Expected("a comma or )");
-    }
-    return shape;
-  }
-
-  bool Take(std::string_view token) {
-    rest_ = Trim(rest_);
-    if (!rest_.starts_with(token)) return false;
-    rest_.remove_prefix(token.size());
-    return true;
-  }
-
-  static std::string Quoted(std::string_view text) {
-    return Cat("\"", absl::CHexEscape(AbslView(text.substr(0, 24))), "\"");
-  }
-
-  absl::Status Expected(std::string_view what) const {
-    return Error("the header is malformed: expected ", what, " at ", Quoted(rest_));
-  }
-
-  std::string_view rest_;
-  NpyHeader header_;
-};
+  if (!lacking.empty()) return Error("the header lacks ", *lacking.begin());
+  if (header.shape.size() > kMaxRank) return Error("the shape has over ", kMaxRank, " axes");
+  return header;
+}
 
 absl::StatusOr<Dtype> ParseNpyDtype(std::string_view descr) {
   const std::string_view name = descr.find_first_of("<>|=") == 0 ? descr.substr(1) : descr;
@@ -123,19 +81,19 @@ absl::StatusOr<TensorView> ParseNpy(std::string_view bytes) {
                  " follow; write it again");
   }
   if (start + length > kNpyHeaderLimit) return Error("the header is over the limit of 64 KiB");
-  ASSIGN_OR_RETURN(const NpyHeader header, NpyHeaderParser(bytes.substr(start, length)).Parse());
-  ASSIGN_OR_RETURN(const Dtype dtype, ParseNpyDtype(*header.descr));
-  const std::optional<int64_t> size = DenseSize(dtype, *header.shape);
-  if (!size) return Error("the header has an impossible shape, ", FormatShape(*header.shape));
+  ASSIGN_OR_RETURN(const NpyHeader header, ParseNpyHeader(bytes.substr(start, length)));
+  ASSIGN_OR_RETURN(const Dtype dtype, ParseNpyDtype(header.descr));
+  const std::optional<int64_t> size = DenseSize(dtype, header.shape);
+  if (!size) return Error("the header has an impossible shape, ", FormatShape(header.shape));
   const auto present = static_cast<int64_t>(bytes.size() - start - length);
   if (*size != present) {
     return Error(*size > present ? "it is cut off" : "it is longer than its header says", ": ",
-                 FactsOf(dtype).name, " ", FormatShape(*header.shape), " takes ", *size,
+                 FactsOf(dtype).name, " ", FormatShape(header.shape), " takes ", *size,
                  " bytes, and ", present, " follow the header; write it again");
   }
-  TensorView view = DenseView(data + start + length, dtype, *header.shape,
-                              *header.fortran_order ? Order::kFortran : Order::kC);
-  view.byte_swapped = header.descr->starts_with('>');
+  TensorView view = DenseView(data + start + length, dtype, header.shape,
+                              header.fortran_order ? Order::kFortran : Order::kC);
+  view.byte_swapped = header.descr.starts_with('>');
   return view;
 }
 

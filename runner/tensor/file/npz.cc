@@ -15,7 +15,7 @@ constexpr uint64_t kBestDeflateRatio = 1032;
 
 struct ZipMember {
   std::shared_ptr<void> archive;
-  std::shared_ptr<Mapping> file;
+  Mapping file;
   unz64_file_pos position;
   unz_file_info64 facts;
 };
@@ -47,7 +47,7 @@ absl::StatusOr<LoadedTensor> LoadMember(const ZipMember& member) {
       unzOpenCurrentFile(archive) != UNZ_OK) {
     return DamagedZip();
   }
-  const std::string_view bytes = member.file->bytes();
+  const std::string_view bytes = member.file.bytes();
   const uint64_t start = unzGetCurrentFileZStreamPos64(archive), size = facts.uncompressed_size;
   if (start > bytes.size() || facts.compressed_size > bytes.size() - start) return DamagedZip();
   if (facts.compression_method == 0) {
@@ -59,12 +59,12 @@ absl::StatusOr<LoadedTensor> LoadMember(const ZipMember& member) {
     return LoadedTensor{std::move(view), member.file};
   }
   if (size / kBestDeflateRatio > facts.compressed_size) return DamagedZip();
-  ASSIGN_OR_RETURN(const std::shared_ptr<Mapping> memory, Mapping::OfZeros(size));
+  ASSIGN_OR_RETURN(const Mapping memory, MapZeros(size));
   // The header comes first, so that a wrong one is refused before the rest takes memory.
   const uint64_t head = std::min<uint64_t>(size, kNpyHeaderLimit);
-  RETURN_IF_ERROR(Inflate(archive, memory->data(), head));
-  ASSIGN_OR_RETURN(TensorView view, ParseNpy(memory->bytes()));
-  RETURN_IF_ERROR(Inflate(archive, memory->data() + head, size - head));
+  RETURN_IF_ERROR(Inflate(archive, memory.data.get(), head));
+  ASSIGN_OR_RETURN(TensorView view, ParseNpy(memory.bytes()));
+  RETURN_IF_ERROR(Inflate(archive, memory.data.get() + head, size - head));
   if (unzCloseCurrentFile(archive) != UNZ_OK) return BadChecksum();
   return LoadedTensor{std::move(view), memory};
 }
@@ -73,7 +73,7 @@ absl::StatusOr<LoadedTensor> LoadMember(const ZipMember& member) {
 bool EndsTheDirectory(const ZipMember& last) {
   constexpr uint64_t kEntrySize = 46;
   const unz_file_info64& facts = last.facts;
-  const std::string_view bytes = last.file->bytes();
+  const std::string_view bytes = last.file.bytes();
   const uint64_t end = last.position.pos_in_zip_directory == 0
                            ? 0
                            : last.position.pos_in_zip_directory + kEntrySize + facts.size_filename +
@@ -86,8 +86,7 @@ bool EndsTheDirectory(const ZipMember& last) {
 
 }  // namespace
 
-absl::StatusOr<std::vector<StoredTensor>> ListNpz(const std::string& path,
-                                                  const std::shared_ptr<Mapping>& file) {
+absl::StatusOr<std::vector<StoredTensor>> ListNpz(const std::string& path, const Mapping& file) {
   ZipMember member{{unzOpen64(path.c_str()), unzClose}, file};
   unzFile archive = member.archive.get();
   unz_global_info64 directory;

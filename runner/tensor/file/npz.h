@@ -3,12 +3,11 @@
 #include <string>
 #include <vector>
 
-#include "runner/tensor/file/stored_tensor.h"
+#include "runner/tensor/file/tensor_file.h"
 
 namespace proctor {
 
 // `file` is the mapping of `path`. Members that are not compressed are read in place.
-absl::StatusOr<std::vector<StoredTensor>> ListNpz(const std::string& path,
-                                                  const std::shared_ptr<Mapping>& file);
+absl::StatusOr<std::vector<StoredTensor>> ListNpz(const std::string& path, const Mapping& file);
 
 }  // namespace proctor

@@ -15,8 +15,8 @@ absl::StatusOr<TensorFile> OpenByContents(const std::string& path) {
   // Opening a named pipe would otherwise wait for a writer.
   const UniqueFd fd(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
   if (!fd) return SystemError("cannot read it");
-  ASSIGN_OR_RETURN(const std::shared_ptr<Mapping> memory, Mapping::OfFile(fd.get()));
-  const std::string_view bytes = memory->bytes();
+  ASSIGN_OR_RETURN(const Mapping memory, MapFile(fd.get()));
+  const std::string_view bytes = memory.bytes();
   TensorFile file;
   const auto add = [&](std::string name, TensorView view) {
     file.tensors.push_back(

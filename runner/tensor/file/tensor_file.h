@@ -1,11 +1,27 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
-#include "runner/tensor/file/stored_tensor.h"
+#include "absl/status/statusor.h"
+#include "runner/tensor/file/mapping.h"
+#include "runner/tensor/view.h"
 
 namespace proctor {
+
+struct LoadedTensor {
+  TensorView view;
+  Mapping memory;
+};
+
+// A compressed tensor takes memory only while it is loaded.
+using TensorLoader = std::function<absl::StatusOr<LoadedTensor>()>;
+
+struct StoredTensor {
+  std::string name;
+  TensorLoader load;
+};
 
 struct TensorFile {
   std::vector<StoredTensor> tensors;

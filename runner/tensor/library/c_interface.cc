@@ -1,12 +1,12 @@
 #include <dlfcn.h>
 
+#include <cfenv>
 #include <cstdio>
 #include <memory>
 #include <stdexcept>
 
 #include "cc/proctor/compare.h"
 #include "runner/tensor/comparer.h"
-#include "runner/tensor/library/default_arithmetic.h"
 #include "runner/tensor/library/device.h"
 
 namespace proctor {
@@ -181,7 +181,12 @@ int proctor_compare(const ProctorTensor* ref, const ProctorTensor* out,
 int proctor_compare_accuracy(const ProctorTensor* ref, const ProctorTensor* out,
                              const ProctorOptions* options, const ProctorAccuracy* accuracy,
                              char* message, size_t capacity) {
-  const proctor::DefaultArithmetic arithmetic;
+  // Subnormal numbers must count, even in a process where some library has them flushed to zero.
+  // Threads started meanwhile inherit the setting.
+  std::fenv_t callers;
+  std::fegetenv(&callers);
+  const std::unique_ptr<std::fenv_t, int (*)(const std::fenv_t*)> restore(&callers, std::fesetenv);
+  std::fesetenv(FE_DFL_ENV);
   try {
     const std::string mismatch = proctor::DescribeMismatch(*ref, *out, *options, *accuracy);
     std::snprintf(message, capacity, "%s", mismatch.c_str());

@@ -1,0 +1,157 @@
+"""Runs pytest as one of a step's `workers`, which asks the runner for each case."""
+
+from __future__ import annotations
+
+import contextlib
+import fcntl
+import os
+from typing import Any, Callable
+
+import pytest
+
+from proctor._pytest_collection import Wrapper
+from proctor._worker import Worker
+
+# Of pytest-order and pytest-ordering, and pytest's own recipe for steps.
+_ORDER_MARKS = ("order", "run", "incremental")
+_ONLY_PASS_NEXT_ITEM_ON = ("_pytest", "pytest_rerunfailures", "pytest_forked")
+
+
+def group_of(item: pytest.Item) -> str:
+    """Cases of one group run in one worker, in order."""
+    for mark in item.iter_markers():
+        if mark.name == "xdist_group":
+            return f"group {mark.args[0] if mark.args else mark.kwargs.get('name', 'default')}"
+        if mark.name in _ORDER_MARKS:
+            return f"{mark.name} {getattr(item, 'cls', '') if mark.name == 'incremental' else ''}"
+    # As pytest-xdist would have it.
+    mode = getattr(item.config.known_args_namespace, "dist", "")
+    if mode in ("loadfile", "loadscope"):
+        return item.nodeid.split("::")[0] + str(
+            getattr(item, "cls", "") if mode == "loadscope" else ""
+        )
+    return ""
+
+
+class _NextItem:
+    """pytest wants the next case before this one runs, but looks at it only in the teardown.
+
+    To ask that late leaves the case free for another worker.
+    """
+
+    def __init__(self, worker: Worker, items: list[pytest.Item]) -> None:
+        self._worker, self._items = worker, items
+        self._is_known = False
+        self._item: pytest.Item | None = None
+
+    def get(self) -> pytest.Item | None:
+        if not self._is_known:
+            index = self._worker.next_case()
+            self._is_known, self._item = True, None if index is None else self._items[index]
+        return self._item
+
+    def __bool__(self) -> bool:
+        return self.get() is not None
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.get(), name)
+
+
+def _with_the_real_next_item(hook: Any) -> Callable[..., Any]:
+    function, at = hook.function, hook.argnames.index("nextitem")
+
+    def call(*arguments: Any) -> Any:
+        given = arguments[at]
+        real = given.get() if isinstance(given, _NextItem) else given
+        return function(*arguments[:at], real, *arguments[at + 1 :])
+
+    return call
+
+
+class WorkerLoop:
+    def __init__(self, config: pytest.Config, worker: Worker, items: list[pytest.Item]) -> None:
+        self._config, self._worker, self._items = config, worker, list(items)
+        self._has_failed: dict[str, bool] = {}
+        # Others' hooks may ask whether it is None.
+        for caller in (config.hook.pytest_runtest_protocol, config.hook.pytest_runtest_teardown):
+            for hook in caller.get_hookimpls():
+                package = (hook.function.__module__ or "").partition(".")[0]
+                if "nextitem" in hook.argnames and package not in _ONLY_PASS_NEXT_ITEM_ON:
+                    hook.function = _with_the_real_next_item(hook)  # type: ignore[misc]
+        if terminal := config.pluginmanager.get_plugin("terminalreporter"):
+            terminal.showfspath = False
+        # pytest empties that folder when it first needs it.
+        factory: Any = getattr(config, "_tmp_path_factory", None)
+        if given := getattr(factory, "_given_basetemp", None):
+            given.mkdir(parents=True, exist_ok=True)
+            factory._given_basetemp = given / f"worker-{os.environ['PROCTOR_WORKER']}"
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> bool:
+        item = _NextItem(self._worker, self._items).get()
+        while item is not None and self._worker.await_turn():
+            following = _NextItem(self._worker, self._items)
+            item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
+            if session.shouldstop:
+                raise session.Interrupted(session.shouldstop)
+            item = None if session.shouldfail else following.get()
+        self._leave_coverage_to_the_last()
+        if session.shouldfail:
+            raise session.Failed(session.shouldfail)
+        return True
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_report_teststatus(self) -> Wrapper:
+        """The dots of many workers would say nothing. The runner shows the progress."""
+        outcome = yield
+        status = None if outcome.excinfo else outcome.get_result()
+        if status and status[0] in ("passed", "skipped") and self._config.option.verbose <= 0:
+            outcome.force_result((status[0], "", ""))
+
+    def _coverage(self) -> Any:
+        return getattr(self._config.pluginmanager.get_plugin("_cov"), "cov_controller", None)
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        self._has_failed[report.nodeid] = report.failed or self._has_failed.get(
+            report.nodeid, False
+        )
+        # The next case may hang for crowding, and this process be killed. `save` is far slower.
+        if report.when == "teardown" and self._coverage():
+            with contextlib.suppress(AttributeError):
+                self._coverage().cov._collector.flush_data()
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_sessionfinish(self) -> Wrapper:
+        """Each worker would write over the failures that the others have left for --lf."""
+        if not (self._config.pluginmanager.has_plugin("lfplugin") and self._config.cache):
+            yield
+            return
+        cache, key = self._config.cache, "cache/lastfailed"
+        with contextlib.ExitStack() as until_written:
+            lock = os.open(self._config.rootpath, os.O_RDONLY)
+            until_written.callback(os.close, lock)
+            with contextlib.suppress(OSError):  # A file system with no locks.
+                fcntl.flock(lock, fcntl.LOCK_EX)
+            known = {**cache.get(key, {}), **self._has_failed}
+            yield
+            written = cache.get(key, {})
+            broken_files = {id: True for id in written if "::" not in id}
+            failed = {id: True for id, failed in known.items() if failed and "::" in id}
+            if written != {**broken_files, **failed}:
+                cache.set(key, {**broken_files, **failed})
+
+    def _leave_coverage_to_the_last(self) -> None:
+        """Only that one combines the data, reports, and holds it against --cov-fail-under."""
+        if (controller := self._coverage()) and not self._worker.is_last():
+            controller.cov.stop()
+            controller.cov.save()
+            plugin: Any = self._config.pluginmanager.get_plugin("_cov")
+            plugin.cov_controller, plugin._should_report = None, lambda: False
+
+
+class XdistFixtures:
+    """Suites that know pytest-xdist name their ports and files after it."""
+
+    @pytest.fixture(scope="session")
+    def worker_id(self) -> str:
+        return os.environ["PYTEST_XDIST_WORKER"]

@@ -1,0 +1,135 @@
+"""Workers share a step's imports, and nothing that each must have for itself."""
+
+import sys
+
+import pytest
+from outside import write
+from results import run_step
+
+HEAVY = "import os, time; time.sleep(0.6); print(os.getpid(), file=open('imports', 'a'))\n"
+CASES = """
+import pytest
+@pytest.mark.parametrize("i", range(6))
+def test_a(i):
+    check()
+"""
+
+
+def run_suite(folder, *words, framework="pytest", env=None):
+    own = {"PROCTOR_CACHE": folder / ".cache", "PYTEST_DISABLE_PLUGIN_AUTOLOAD": 1, **(env or {})}
+    result = run_step(folder, *words, "--", sys.executable, "-m", framework, env=own)
+    imports = folder / "imports"
+    return result, len(imports.read_text().split()) if imports.exists() else 0
+
+
+@pytest.mark.parametrize("words", [["--workers=3"], ["--isolate"], ["--isolate", "--workers=2"]])
+def test_a_slow_import_is_done_once_after_what_the_conftest_sets(words, tmp_path):
+    write(
+        tmp_path,
+        {
+            "conftest.py": "import os, sys; os.environ['MODE'] = 'set'; sys.path.insert(0, 'src')",
+            "src/heavy.py": HEAVY + "mode = os.environ['MODE']",
+            "test_a.py": "import heavy\ndef check(): assert heavy.mode == 'set'" + CASES,
+        },
+    )
+    result, imports = run_suite(tmp_path, *words)
+    assert (result.code, len(result.cases), imports) == (0, 6, 1), result.log
+
+
+def test_unittest_imports_once_too(tmp_path):
+    cases = "".join(f"    def test_{i}(self): pass\n" for i in range(4))
+    source = "import heavy, unittest\nclass Cases(unittest.TestCase):\n" + cases
+    write(tmp_path, {"heavy.py": HEAVY, "test_a.py": source})
+    result, imports = run_suite(tmp_path, "--workers=3", framework="unittest")
+    assert (result.code, len(result.cases), imports) == (0, 4, 1), result.log
+
+
+def test_restarts_after_the_first_are_warm(tmp_path):
+    write(tmp_path, {"heavy.py": HEAVY, "test_a.py": "import heavy, os\ncheck = os.abort" + CASES})
+    result, imports = run_suite(tmp_path)
+    assert (list(result.outcomes.values()), imports) == (["error"] * 6, 2)
+
+
+UNSHAREABLE = {
+    "a thread": (
+        "own = threading.Thread(target=time.sleep, args=[99], daemon=True); own.start()",
+        "own.is_alive()",
+    ),
+    "an open file": ("own = open(__file__)", "own.read(1) and own.tell() == next(counter)"),
+    "a child": ("own = subprocess.Popen(['sleep', '99'])", "os.waitpid(own.pid, os.WNOHANG)"),
+    "a folder": ("own = tempfile.mkdtemp()", "own.startswith(os.environ['TMPDIR'])"),
+    "a variable": ("own = os.getenv('MASTER_PORT')", "own == os.environ['MASTER_PORT']"),
+    "its id": ("own = f'log-{os.getpid()}'", "own == f'log-{os.getpid()}'"),
+    "a lock": (
+        "own = multiprocessing.Semaphore(6)",
+        "own.acquire() and own.get_value() == 6 - next(counter)",
+    ),
+    "a unique name": ("own = uuid.uuid4().hex", "os.makedirs(f'{own}/{next(counter)}') is None"),
+    "a seed": ("random.seed(1); own = random.Random(1)", "own.random() == random.random()"),
+}
+
+
+@pytest.mark.parametrize("kind", UNSHAREABLE)
+def test_what_a_process_holds_is_made_again_in_each_worker(kind, tmp_path):
+    make, holds = UNSHAREABLE[kind]
+    source = f"""
+import itertools, multiprocessing, os, random, subprocess, tempfile, threading, time, uuid
+import heavy, colorsys
+counter = itertools.count(1)
+{make}
+time.sleep(0.6)
+import wave
+def check(): assert {holds}
+"""
+    write(tmp_path, {"heavy.py": HEAVY, "test_a.py": source + CASES})
+    result, imports = run_suite(tmp_path, "--workers=3")
+    assert (result.code, len(result.cases), imports) == (0, 6, 1), result.log
+    assert "could not join" not in result.log
+
+
+CLEAN_UPS = {
+    "conftest.py": """
+        import os, shutil
+        def pytest_configure(): os.makedirs(f"own/{os.getpid()}")
+        def pytest_unconfigure(): shutil.rmtree(f"own/{os.getpid()}")
+    """,
+    "site-packages/heavy.py": "import tempfile; own = tempfile.TemporaryDirectory()\n" + HEAVY,
+}
+
+
+@pytest.mark.parametrize("file", CLEAN_UPS)
+def test_no_worker_cleans_up_what_another_still_needs(file, tmp_path):
+    check = "def check(): assert 'own' not in vars(heavy) or os.path.isdir(heavy.own.name)"
+    files = {"site-packages/heavy.py": HEAVY, "test_a.py": f"import heavy, os\n{check}{CASES}"}
+    write(tmp_path, {**files, file: CLEAN_UPS[file]})
+    result, _ = run_suite(tmp_path, "--isolate", env={"PYTHONPATH": tmp_path / "site-packages"})
+    assert (result.code, len(result.cases)) == (0, 6), result.log
+
+
+def test_the_usual_plugins_leave_imports_shared_and_a_conftests_port_stands(tmp_path):
+    source = "import heavy, os\ndef check(): assert os.environ['MASTER_PORT'] == '1'" + CASES
+    conftest = "import os; os.environ['MASTER_PORT'] = '1'"
+    write(tmp_path, {"conftest.py": conftest, "heavy.py": HEAVY, "test_a.py": source})
+    result, imports = run_suite(tmp_path, "--workers=3", env={"PYTEST_DISABLE_PLUGIN_AUTOLOAD": ""})
+    assert (result.code, imports) == (0, 1), result.log
+
+
+def test_each_worker_captures_its_own_output(tmp_path):
+    source = "import heavy, os, time\ndef check():\n  print(os.getpid()); time.sleep(0.2)\n"
+    write(tmp_path, {"heavy.py": HEAVY, "test_a.py": source + "  1 / 0" + CASES})
+    result, _ = run_suite(tmp_path, "--workers=3")
+    printed = [case.element.findtext("system-out").split() for case in result.cases]
+    assert [len(words) for words in printed] == [1] * 6 and len({*map(tuple, printed)}) == 3
+
+
+def test_bytecode_that_python_cannot_keep_is_kept_by_its_source(tmp_path):
+    env = {"PYTHONDONTWRITEBYTECODE": 1}
+    write(tmp_path, {"test_a.py": "from ops import check" + CASES})
+    entries = []
+    for value, code in [(1, 0), (1, 0), (0, 1)]:
+        write(tmp_path, {"ops.py": "#" * 2000 + f"\ndef check(): assert {value}"})
+        result, _ = run_suite(tmp_path, env=env)
+        assert result.code == code
+        entries.append(len(list(tmp_path.glob(".cache/bytecode-0/*"))))
+    assert entries[0] > 0 and entries[1:] == [entries[0], entries[2]] and entries[2] > entries[1]
+    assert "ops.py:2" in result.cases[0].text
