@@ -86,6 +86,8 @@ class Events {
   virtual void OnWarning(const std::string& warning) = 0;
   // The step cannot give a true result, and must end.
   virtual void OnRefusal(const std::string& why) = 0;
+  // In a step with several `workers`, before any case: all must run in one process.
+  virtual void OnNeedsOneWorker(const std::string& why) = 0;
 };
 
 }  // namespace proctor

@@ -277,6 +277,8 @@ class PythonAdapter : public Adapter {
       peer.channel.AnswerIndexes(events_->PassedEarlier(id));
     } else if (kind == "refuse") {
       events_->OnRefusal(message["why"]);
+    } else if (kind == "one worker") {
+      events_->OnNeedsOneWorker(message["why"]);
     } else if (kind == "file") {
       DrainOutput();
       if (peer.role != "sharing") output_.Clear();

@@ -104,7 +104,6 @@ void CaseScheduler::Conclude(int index) {
   lanes_[index].state = Lane::State::kIdle;
   --running_;
   was_cut_short_ |= summary.cut_short;
-  if (summary.has_own_workers) dispatcher_.reset();
   if (dispatcher_) dispatcher_->OnLaunchEnded(index);
   if (circumstances_.stop_reason.empty()) ConsiderGivingUp(summary);
   if (dispatcher_ && ending_) dispatcher_->Close();
@@ -126,6 +125,7 @@ std::optional<bool> CaseScheduler::IsLast(const Lane& lane) const {
 
 void CaseScheduler::ConsiderGivingUp(const LaunchTracker::Summary& launch) {
   if (!launch.refusal.empty()) {
+    if (!ending_ && launch.needs_one_worker) why_one_worker_ = launch.refusal;
     if (!ending_) results_.Refuse(launch.refusal);
     return GiveUp(Outcome::kNotRun, launch.refusal);
   }

@@ -34,7 +34,8 @@ class CaseScheduler {
   Demand demand() const { return dispatcher_ ? dispatcher_->demand() : Demand(); }
   StepProgress progress() const;
 
-  // After kFinish.
+  // After kFinish. If this is not empty, the results do not count.
+  const std::string& why_one_worker() const { return why_one_worker_; }
   void MoveResultsTo(Suite& suite);
   bool took_one_whole_launch() const { return launches_ == 1 && !was_cut_short_; }
 
@@ -70,6 +71,7 @@ class CaseScheduler {
   std::optional<WorkerDispatcher> dispatcher_;  // If the step has several workers.
   std::deque<Lane> lanes_;
   std::optional<Ending> ending_;  // Of the cases that are left.
+  std::string why_one_worker_;
   int running_ = 0;
   int launches_ = 0;
   int idle_launches_ = 0;

@@ -59,6 +59,11 @@ void LaunchTracker::MarkUnfit(const std::string& why) {
   OnWarning(Cat("the step went on with fewer workers, as one could not join: ", why));
 }
 
+void LaunchTracker::OnNeedsOneWorker(const std::string& why) {
+  summary_.needs_one_worker |= summary_.refusal.empty();
+  OnRefusal(why);
+}
+
 void LaunchTracker::OnQuestion(int worker, Question question) {
   asker_ = worker;
   question_ = question;

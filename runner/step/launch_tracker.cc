@@ -67,11 +67,8 @@ std::vector<size_t> LaunchTracker::OnCollected(int worker, const std::vector<Cas
     max_failures_ = step_.settings.fail_fast ? 1 : std::max(max_failures_, max_failures);
   workers_[worker].facts.collected = Elapsed(circumstances_.now);
   if (dispatcher_ != nullptr && shares_cases) {
-    if (!dispatcher_->is_auto())
-      OnRefusal("the step has `workers`, and pytest-xdist's too; remove `workers`, or pass -n 0");
-    summary_.has_own_workers = true;
-    dispatcher_->Close();
-    dispatcher_ = nullptr;
+    OnNeedsOneWorker("pytest-xdist has workers of its own");
+    return {};
   }
   if (dispatcher_ != nullptr) return JoinWorkers(worker, cases);
   absl::StatusOr<std::vector<size_t>> entered = results_.Enter(cases);

@@ -37,7 +37,7 @@ class LaunchTracker : public Events {
     bool reached_max_failures = false;
     std::string refusal;  // Why the step must end.
     bool is_follower = false;
-    bool has_own_workers = false;  // The framework does, so the step needs none.
+    bool needs_one_worker = false;  // The refusal says why.
 
     bool made_progress() const { return finished > 0 || blamed_case || blamed_file; }
   };
@@ -137,6 +137,7 @@ class LaunchTracker : public Events {
   }
   void OnWarning(const std::string& warning) override;
   void OnRefusal(const std::string& why) override;
+  void OnNeedsOneWorker(const std::string& why) override;
 
   // The entry of a case that this launch is to run.
   std::optional<size_t> PlannedEntry(int worker, size_t index) const;

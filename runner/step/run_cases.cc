@@ -26,11 +26,11 @@ fs::path PathOfCosts(const Step& step, const Invocation& invocation) {
 // Carries out the scheduler's commands, and tells it what happens.
 class CaseRun {
  public:
-  CaseRun(const Step& step, Invocation invocation, WorkerSetup setup, CaseScheduler& scheduler,
+  CaseRun(const Step& step, Invocation invocation, WorkerSetup& setup, CaseScheduler& scheduler,
           HostShare& host, Supervisor& supervisor)
       : step_(step),
         invocation_(std::move(invocation)),
-        setup_(std::move(setup)),
+        setup_(setup),
         scheduler_(scheduler),
         host_(host),
         supervisor_(supervisor),
@@ -174,7 +174,7 @@ class CaseRun {
 
   const Step& step_;
   Invocation invocation_;
-  WorkerSetup setup_;
+  WorkerSetup& setup_;
   CaseScheduler& scheduler_;
   HostShare& host_;
   Supervisor& supervisor_;
@@ -205,11 +205,19 @@ absl::Status RunCases(const Step& step, Expectations& expectations, Invocation i
       host.AssumeFirstDevice(DeviceSettingsOf(step.platform), invocation.environment);
   }
   CaseScheduler scheduler(step, expectations, setup.settings(), costs, *suite.started);
-  CaseRun run(step, std::move(invocation), std::move(setup), scheduler, host, supervisor);
-  run.Run();
+  std::optional<CaseRun> run(std::in_place, step, invocation, setup, scheduler, host, supervisor);
+  run->Run();
+  if (const std::string& why = scheduler.why_one_worker(); !why.empty()) {
+    ASSIGN_OR_RETURN(WorkerSetup one, setup.WithOneWorker(why));
+    run.reset();
+    host.Publish({});
+    supervisor.Say(Cat("[WORKERS] Starting again with one worker, since ", why));
+    return RunCases(step, expectations, std::move(invocation), std::move(one), host, supervisor,
+                    suite);
+  }
   if (has_workers) costs.Save(costs_path);
   scheduler.MoveResultsTo(suite);
-  return run.CompleteOwnReport(suite.cases);
+  return run->CompleteOwnReport(suite.cases);
 }
 
 }  // namespace proctor

@@ -49,7 +49,6 @@ class WorkerDispatcher {
   void Close() { is_closed_ = true; }
   void Reopen() { is_closed_ = false; }
   bool is_closed() const { return is_closed_; }
-  bool is_auto() const { return settings_.is_auto; }
 
   // A lane that should be launched now, if any.
   std::optional<int> LaneToLaunch(bool has_warm_process);

@@ -79,13 +79,8 @@ absl::StatusOr<WorkerSetup> WorkerSetup::Create(const Step& step, const Grant& g
   settings.is_auto = Lower(spec.workers) == "auto";
   settings.has_device = !grant.device_ids.empty();
   ASSIGN_OR_RETURN(settings.most, ParseWorkers(spec.workers));
-  if (const std::string why = WhyOneWorker(step, grant, invocation); !why.empty()) {
-    if (settings.most > 1 && !settings.is_auto)
-      return Error("the step cannot have ", settings.most, " `workers`, since ", why,
-                   "; remove `workers`, or write auto");
-    settings.most = 1;
-    return setup;
-  }
+  if (const std::string why = WhyOneWorker(step, grant, invocation); !why.empty())
+    return setup.WithOneWorker(why);
   if (!spec.framework->is_dealt_to_workers) {
     invocation.workers = std::exchange(settings.most, 1);
     return setup;
@@ -95,14 +90,22 @@ absl::StatusOr<WorkerSetup> WorkerSetup::Create(const Step& step, const Grant& g
   if (reserved > 0) settings.device_memory = reserved;
   if (spec.spread_workers) setup.masks_ = grant.masks_of_each_device;
   settings.devices = std::max<int>(1, setup.masks_.size());
-  if (settings.most == 1) return setup;
-  for (const auto& [name, value] : kModestSettings) invocation.environment.emplace(name, value);
+  return setup;
+}
+
+absl::StatusOr<WorkerSetup> WorkerSetup::WithOneWorker(const std::string& why) const {
+  if (settings_.most > 1 && !settings_.is_auto)
+    return Error("the step cannot have ", settings_.most, " `workers`, since ", why,
+                 "; remove `workers`, or write auto");
+  WorkerSetup setup;
+  setup.has_workers_ = has_workers_;
   return setup;
 }
 
 absl::Status WorkerSetup::Specialise(int worker, Invocation& invocation) {
   if (has_workers_) invocation.environment["PROCTOR_WORKER"] = Cat(worker);
   if (settings_.most == 1) return absl::OkStatus();
+  for (const auto& [name, value] : kModestSettings) invocation.environment.emplace(name, value);
   Environment& own = invocation.worker_variables;
   if (!masks_.empty()) own = masks_[worker % masks_.size()];
   own["PROCTOR_WORKER"] = Cat(worker);
@@ -114,6 +117,7 @@ absl::Status WorkerSetup::Specialise(int worker, Invocation& invocation) {
     ASSIGN_OR_RETURN(TempFolder folder,
                      TempFolder::Create(ValueOf(invocation.environment, "TMPDIR")));
     temporary_.emplace(std::move(folder));
+    ASSIGN_OR_RETURN(reports_, MemoryFile::Create());
   }
   const fs::path folder = temporary_->path() / Cat(worker);
   invocation.scratch /= Cat("worker-", worker);
@@ -129,6 +133,7 @@ absl::Status WorkerSetup::Specialise(int worker, Invocation& invocation) {
   }
   invocation.environment["PYTEST_XDIST_WORKER_COUNT"] = Cat(settings_.most);
   invocation.environment["PROCTOR_HAS_WORKERS"] = "1";
+  invocation.environment["PROCTOR_WORKER_REPORTS"] = reports_->Path();
   if (worker > 0) invocation.environment["PROCTOR_RESTARTED"] = "1";
   return absl::OkStatus();
 }

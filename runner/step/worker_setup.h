@@ -6,6 +6,7 @@
 
 #include "runner/device/grant.h"
 #include "runner/framework/adapter.h"
+#include "runner/process/memory_file.h"
 #include "runner/step/step.h"
 #include "runner/step/worker_dispatcher.h"
 
@@ -22,6 +23,8 @@ class WorkerSetup {
                                             Invocation& invocation);
 
   const WorkerSettings& settings() const { return settings_; }
+  // For a step that cannot have several, since `why`. An error if it asked for a number.
+  absl::StatusOr<WorkerSetup> WithOneWorker(const std::string& why) const;
   // Makes `invocation` that of one worker.
   absl::Status Specialise(int worker, Invocation& invocation);
 
@@ -30,6 +33,7 @@ class WorkerSetup {
   bool has_workers_ = false;
   std::vector<Environment> masks_;  // One for each device, if the workers are spread.
   std::optional<TempFolder> temporary_;
+  std::optional<MemoryFile> reports_;  // Those of pytest, for its last worker.
   std::vector<UniqueFd> port_claims_;
 };
 

@@ -12,8 +12,11 @@ import pytest
 from proctor._channel import Channel
 from proctor._fork_hazards import is_library
 from proctor._pytest_collection import Wrapper
+from proctor._pytest_hooks import change_argument, package_of
 from proctor._pytest_inputs import look_above_the_root
+from proctor._pytest_one_worker import reason_in_options
 from proctor._pytest_reporter import Reporter
+from proctor._pytest_shared_reports import is_replayed
 from proctor._warm_start import is_own_process, preload, warm_start
 
 # This module loads before other plugins and any conftest.
@@ -29,6 +32,8 @@ def pytest_load_initial_conftests(early_config: pytest.Config, args: list[str]) 
     if os.environ.pop("PROCTOR_ONE_PROCESS", "") and getattr(options, "numprocesses", None):
         args.insert(args.index("--") if "--" in args else len(args), "-n0")
         options.numprocesses = 0
+    if "PROCTOR_HAS_WORKERS" in os.environ and (why := reason_in_options(options)):
+        Channel("observer", os.environ["PROCTOR_CHANNEL"]).ask("one worker", why=why)
     # xdist's workers are new programs, which a warm process cannot serve.
     if "PROCTOR_PRELOAD" in os.environ or not getattr(options, "numprocesses", None):
         warm_start.begin()
@@ -48,6 +53,8 @@ def pytest_load_initial_conftests_in_capture() -> None:
 
 @pytest.hookimpl(specname="pytest_configure", tryfirst=True)
 def pytest_configure_before_others(config: pytest.Config) -> None:
+    if "PROCTOR_CHANNEL" in os.environ:
+        _keep_others_lines_in_the_log_file(config)
     if not warm_start.is_pending():
         return
     # Each worker runs these, so each needs its own of what they clean up.
@@ -98,6 +105,21 @@ def record_testsuite_property(
     return record
 
 
+def _keep_others_lines_in_the_log_file(config: pytest.Config) -> None:
+    """Each process would empty the file of --log-file. pytest 7 has no other mode."""
+
+    def setting(name: str) -> str:
+        return str(config.getoption(name) or config.getini(name))
+
+    is_first = "PROCTOR_RESTARTED" not in os.environ
+    if is_first and "PROCTOR_HAS_WORKERS" not in os.environ:
+        return
+    if hasattr(config.option, "log_file_mode") and (path := setting("log_file")):
+        if is_first and setting("log_file_mode") == "w" and os.path.isfile(path):
+            os.truncate(path, 0)
+        config.option.log_file_mode = "a"
+
+
 def _announce_own_report(config: pytest.Config) -> None:
     """Each process writes over the user's --junitxml file, so the runner has to complete it."""
     path = config.getoption("xmlpath", None)
@@ -129,7 +151,8 @@ class _ExitStatus:
         self._case_ended_the_session |= outcome.excinfo is not None
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        self._failed_reports += self._is_heard and report.failed and not hasattr(report, "wasxfail")
+        is_heard = self._is_heard or is_replayed(report)
+        self._failed_reports += is_heard and report.failed and not hasattr(report, "wasxfail")
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         self._failed_reports += report.failed
@@ -143,4 +166,8 @@ class _ExitStatus:
         # A forked child's exit code is for its parent to read.
         if (only_cases_failed or self._case_ended_the_session) and is_own_process():
             session.exitstatus = pytest.ExitCode.OK
+            # It would put back the code that pytest began this hook with.
+            for hook in session.config.hook.pytest_sessionfinish.get_hookimpls():
+                if package_of(hook) == "syrupy":
+                    change_argument(hook, "exitstatus", lambda _: pytest.ExitCode.OK)
         yield

@@ -15,6 +15,8 @@ from proctor._fingerprint import Fingerprints
 from proctor._pytest_collection import FileGate, Wrapper, keep_only
 from proctor._pytest_ids import file_id, ids_of
 from proctor._pytest_inputs import missing_inputs
+from proctor._pytest_one_worker import reason_in_cases
+from proctor._pytest_shared_reports import is_replayed
 from proctor._pytest_workers import WorkerLoop, XdistFixtures, group_of
 from proctor._unittest_script import has_set_up
 from proctor._worker import Collected, Result, Subtests, Worker, describe_exception
@@ -135,6 +137,8 @@ class Reporter:
         self._plan(items)
 
     def _plan(self, items: list[pytest.Item]) -> None:
+        if self.worker.has_peers and (why := reason_in_cases(self._config, items)):
+            self.worker.need_one_worker(why)
         fingerprints = Fingerprints()
         may_depend = dependency.is_active(self._config)
         cases = [
@@ -213,6 +217,8 @@ class Reporter:
         item.addExpectedFailure = add_and_keep
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if is_replayed(report):
+            return
         result = self._result
         is_subtest = hasattr(report, "context")
         self._rerunning |= str(report.outcome) == "rerun"

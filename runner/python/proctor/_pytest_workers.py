@@ -5,11 +5,13 @@ from __future__ import annotations
 import contextlib
 import fcntl
 import os
-from typing import Any, Callable
+from typing import Any
 
 import pytest
 
 from proctor._pytest_collection import Wrapper
+from proctor._pytest_hooks import change_argument, package_of
+from proctor._pytest_shared_reports import SharedReports, has_listeners
 from proctor._worker import Worker
 
 # Of pytest-order and pytest-ordering, and pytest's own recipe for steps.
@@ -57,27 +59,23 @@ class _NextItem:
         return getattr(self.get(), name)
 
 
-def _with_the_real_next_item(hook: Any) -> Callable[..., Any]:
-    function, at = hook.function, hook.argnames.index("nextitem")
-
-    def call(*arguments: Any) -> Any:
-        given = arguments[at]
-        real = given.get() if isinstance(given, _NextItem) else given
-        return function(*arguments[:at], real, *arguments[at + 1 :])
-
-    return call
+def _real_item(given: Any) -> Any:
+    return given.get() if isinstance(given, _NextItem) else given
 
 
 class WorkerLoop:
     def __init__(self, config: pytest.Config, worker: Worker, items: list[pytest.Item]) -> None:
         self._config, self._worker, self._items = config, worker, list(items)
         self._has_failed: dict[str, bool] = {}
+        self._is_replaying = False
+        self._shared = SharedReports(config) if has_listeners(config) else None
+        if self._shared:
+            config.pluginmanager.register(self._shared)
         # Others' hooks may ask whether it is None.
         for caller in (config.hook.pytest_runtest_protocol, config.hook.pytest_runtest_teardown):
             for hook in caller.get_hookimpls():
-                package = (hook.function.__module__ or "").partition(".")[0]
-                if "nextitem" in hook.argnames and package not in _ONLY_PASS_NEXT_ITEM_ON:
-                    hook.function = _with_the_real_next_item(hook)  # type: ignore[misc]
+                if package_of(hook) not in _ONLY_PASS_NEXT_ITEM_ON:
+                    change_argument(hook, "nextitem", _real_item)
         if terminal := config.pluginmanager.get_plugin("terminalreporter"):
             terminal.showfspath = False
         # pytest empties that folder when it first needs it.
@@ -95,7 +93,7 @@ class WorkerLoop:
             if session.shouldstop:
                 raise session.Interrupted(session.shouldstop)
             item = None if session.shouldfail else following.get()
-        self._leave_coverage_to_the_last()
+        self._leave_the_whole_to_the_last()
         if session.shouldfail:
             raise session.Failed(session.shouldfail)
         return True
@@ -105,13 +103,18 @@ class WorkerLoop:
         """The dots of many workers would say nothing. The runner shows the progress."""
         outcome = yield
         status = None if outcome.excinfo else outcome.get_result()
-        if status and status[0] in ("passed", "skipped") and self._config.option.verbose <= 0:
+        is_a_dot = (
+            status and status[0] in ("passed", "skipped") and self._config.option.verbose <= 0
+        )
+        if is_a_dot or (status and self._is_replaying):
             outcome.force_result((status[0], "", ""))
 
     def _coverage(self) -> Any:
         return getattr(self._config.pluginmanager.get_plugin("_cov"), "cov_controller", None)
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if self._is_replaying:
+            return
         self._has_failed[report.nodeid] = report.failed or self._has_failed.get(
             report.nodeid, False
         )
@@ -140,9 +143,15 @@ class WorkerLoop:
             if written != {**broken_files, **failed}:
                 cache.set(key, {**broken_files, **failed})
 
-    def _leave_coverage_to_the_last(self) -> None:
-        """Only that one combines the data, reports, and holds it against --cov-fail-under."""
-        if (controller := self._coverage()) and not self._worker.is_last():
+    def _leave_the_whole_to_the_last(self) -> None:
+        """That one hears of all cases. Only it combines coverage, and applies --cov-fail-under."""
+        controller = self._coverage()
+        is_last = bool(controller or self._shared) and self._worker.is_last()
+        if is_last and self._shared:
+            self._is_replaying = True
+            self._shared.replay(self._items, show_life=self._worker.is_last)
+            self._is_replaying = False
+        if controller and not is_last:
             controller.cov.stop()
             controller.cov.save()
             plugin: Any = self._config.pluginmanager.get_plugin("_cov")

@@ -101,6 +101,10 @@ class Worker:
         """The step cannot give a true result. The runner ends this process."""
         self._channel.ask("refuse", why=why)
 
+    def need_one_worker(self, why: str) -> None:
+        """The runner ends this process, and under `auto` begins the step again."""
+        self._channel.ask("one worker", why=why)
+
     def should_import(self, file_id: str, alias: str = "") -> bool:
         """From now on a crash is blamed on this file; an empty id ends that."""
         warm_start.checkpoint()

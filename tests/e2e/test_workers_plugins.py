@@ -1,0 +1,174 @@
+"""Hooks and plugins that judge or record a whole session, beside bare pytest."""
+
+import json
+import os
+import sys
+
+import pytest
+from outside import write
+from product import run
+from results import run_step
+
+PYTEST = (sys.executable, "-m", "pytest", "-q")
+PLUGINS = os.environ.get("SESSION_PLUGINS_PREFIX")
+needs_plugins = pytest.mark.skipif(not PLUGINS, reason="run it through ./dev e2e")
+
+
+class Project:
+    def __init__(self, folder):
+        self.folder = folder
+        self.env = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": 1, "PYTHONPATH": PLUGINS or ""}
+        self.env |= {"PROCTOR_CACHE": folder / ".cache", "PROCTOR_LEASE_DIR": folder / ".leases"}
+
+    def bare(self, *words, **env):
+        return run(*PYTEST, *words, cwd=self.folder, env=self.env | env).returncode
+
+    def step(self, options, *words, **env):
+        return run_step(self.folder, *options.split(), "--", *PYTEST, *words, env=self.env | env)
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project(tmp_path)
+
+
+HALF_SKIP = """
+    import logging, pytest
+    @pytest.mark.parametrize("i", range(12))
+    def test_a(i):
+        logging.warning("line of %d.", i)
+        if i % 2: pytest.skip("odd")
+"""
+GATES = {
+    "by the terminal's counts": """
+        import os
+        def pytest_sessionfinish(session):
+            stats = session.config.pluginmanager.get_plugin("terminalreporter").stats
+            if len(stats.get("skipped", [])) > int(os.environ["MOST"]): session.exitstatus = 1
+    """,
+    "by each report": """
+        import os
+        skips = []
+        def pytest_runtest_logreport(report):
+            report.anything = [object(), {os: 1}]
+            report.anything.append(report.anything)
+            if report.skipped: skips.append(report.longrepr[2])
+        def pytest_sessionfinish(session):
+            if len(skips) > int(os.environ["MOST"]): session.exitstatus = 1
+    """,
+}
+
+
+@pytest.mark.parametrize("options", ["--workers=12", "--workers=3 --isolate"])
+@pytest.mark.parametrize("gate", GATES)
+def test_a_limit_on_the_whole_session_holds(gate, options, project):
+    write(project.folder, {"conftest.py": GATES[gate], "test_a.py": HALF_SKIP})
+    for most, code in [(5, 1), (6, 0)]:
+        result = project.step(options, MOST=most)
+        assert (project.bare(MOST=most), result.code) == (code, code), result.log
+
+
+def test_a_file_that_each_worker_writes_at_its_end_is_written_last_with_all_cases(project):
+    conftest = """
+        import time
+        def pytest_unconfigure(config):
+            stats = config.pluginmanager.get_plugin("terminalreporter").stats
+            count = len(stats.get("passed", []))
+            time.sleep(0.5 * (count < 6))
+            open("count", "w").write(str(count))
+    """
+    write(project.folder, {"conftest.py": conftest, "test_a.py": HALF_SKIP})
+    assert project.step("--workers=12").code == 0
+    assert (project.folder / "count").read_text() == "6"
+
+
+@needs_plugins
+def test_a_plugins_report_has_the_last_try_of_each_case(project):
+    cases = """
+        import os, time
+        def is_first_try(name):
+            return not os.path.exists(name) and open(name, "w")
+        def test_crowded():
+            if is_first_try("crowded"): raise RuntimeError("CUDA out of memory")
+        def test_crashes(): os.abort()
+        def test_fails(): print("its words"); assert False
+        def test_passes(): pass
+    """
+    write(project.folder, {"test_a.py": cases})
+    result = project.step("--workers=4", "-ppytest_jsonreport.plugin", "--json-report")
+    assert list(result.outcomes.values()) == ["passed", "error", "failure", "passed"], result.log
+    tests = json.loads((project.folder / ".report.json").read_text())["tests"]
+    by_name = {test["nodeid"].partition("::test_")[2]: test for test in tests}
+    assert {name: test["outcome"] for name, test in by_name.items()} == dict(
+        crowded="passed", crashes="failed", fails="failed", passes="passed"
+    )
+    assert by_name["fails"]["call"]["stdout"] == "its words\n"
+
+
+@pytest.mark.parametrize("options", ["--workers=4", "--isolate"])
+def test_pytests_log_file_has_the_lines_of_each_process_and_of_no_earlier_run(options, project):
+    write(project.folder, {"test_a.py": HALF_SKIP, "run.log": "stale\n"})
+    assert project.step(options, "--log-file=run.log", "--log-file-format=%(message)s").code == 0
+    lines = (project.folder / "run.log").read_text().splitlines()
+    assert sorted(lines) == sorted(f"line of {i}." for i in range(12))
+
+
+def assert_needs_one_worker(project, cause, code, *words, **env):
+    assert project.bare(*words, **env) == code
+    refused = project.step("--workers=2", *words, **env)
+    assert refused.code == 1 and f"cannot have 2 `workers`, since {cause}" in refused.log
+    result = project.step("--workers=auto", *words, **env)
+    assert result.code == code, result.log
+    return result
+
+
+def test_a_slower_benchmark_fails_as_it_does_bare(project):
+    cases = """
+        import os, time
+        def test_nap(benchmark):
+            benchmark.pedantic(time.sleep, [float(os.environ["NAP"])])
+        def test_other(): pass
+    """
+    write(project.folder, {"test_a.py": cases})
+    plugin = "-ppytest_benchmark.plugin"
+    assert project.bare(plugin, "--benchmark-autosave", NAP=0) == 0
+    gate = [plugin, "--benchmark-compare", "--benchmark-compare-fail=min:0.2"]
+    assert_needs_one_worker(project, "pytest-benchmark", 1, *gate, NAP=0.5)
+    only = assert_needs_one_worker(
+        project, "--benchmark-only", 0, plugin, "--benchmark-only", NAP=0
+    )
+    assert only.outcomes == {"test_nap": "passed", "test_other": "skipped"}
+    assert project.step("--workers=2", plugin, "--benchmark-disable", NAP=0).code == 0
+
+
+SNAPSHOTS = """
+    import os, pytest
+    @pytest.mark.parametrize("i", range(int(os.environ["COUNT"])))
+    def test_a(i, snapshot): assert i == snapshot
+"""
+
+
+@needs_plugins
+def test_an_unused_snapshot_fails_as_it_does_bare(project):
+    write(project.folder, {"test_a.py": SNAPSHOTS})
+    assert project.bare("-psyrupy", "--snapshot-update", COUNT=4) == 0
+    assert_needs_one_worker(project, "syrupy", 0, "-psyrupy", COUNT=4)
+    assert_needs_one_worker(project, "syrupy", 1, "-psyrupy", COUNT=3)
+    assert project.step("--workers=2", "-psyrupy", "--snapshot-warn-unused", COUNT=3).code == 0
+
+
+@needs_plugins
+@pytest.mark.parametrize("workers", [1, 2])
+def test_syrupy_adds_no_error_to_a_failure(workers, project):
+    write(project.folder, {"test_a.py": "def test_a(): assert False\ndef test_b(): pass"})
+    result = project.step(f"--workers={workers}", "-psyrupy")
+    assert result.outcomes == {"test_a": "failure", "test_b": "passed"}, result.log
+
+
+@needs_plugins
+def test_a_log_of_reports_is_whole(project):
+    write(project.folder, {"test_a.py": HALF_SKIP})
+    words = ["-ppytest_reportlog.plugin", "--report-log=log.jsonl"]
+    assert_needs_one_worker(project, "--report-log", 0, *words)
+    events = map(json.loads, (project.folder / "log.jsonl").read_text().splitlines())
+    assert sum(event.get("when") == "call" for event in events) == 12
