@@ -132,7 +132,7 @@ absl::Status WorkerSetup::Specialise(int worker, Invocation& invocation) {
     Append(names, name, " ");
   }
   invocation.environment["PYTEST_XDIST_WORKER_COUNT"] = Cat(settings_.most);
-  invocation.environment["PROCTOR_HAS_WORKERS"] = "1";
+  invocation.environment["PROCTOR_HAS_WORKERS"] = settings_.is_auto ? "auto" : "fixed";
   invocation.environment["PROCTOR_WORKER_REPORTS"] = reports_->Path();
   if (worker > 0) invocation.environment["PROCTOR_RESTARTED"] = "1";
   return absl::OkStatus();

@@ -68,6 +68,44 @@ def test_a_limit_on_the_whole_session_holds(gate, options, project):
         assert (project.bare(MOST=most), result.code) == (code, code), result.log
 
 
+COUNTED_IN_A_FIXTURE = """
+    import os, pytest, sys
+    ran = []
+    @pytest.fixture(autouse=True)
+    def count(): ran.append(1)
+    def judge(session):
+        if len(ran) != int(os.environ["WANTED"]): {}
+    def pytest_sessionfinish(session): judge(session)
+"""
+NAPS = (
+    "import pytest, time\n@pytest.mark.parametrize('i', range(4))\ndef test_a(i): time.sleep(0.2)"
+)
+several_cores = pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="auto means one here")
+
+
+@several_cores
+@pytest.mark.parametrize(
+    "verdict", ["session.exitstatus |= 1", "pytest.exit('no', 1)", "assert False", "sys.exit(1)"]
+)
+def test_auto_gives_one_worker_to_a_suite_that_judges_itself(verdict, project):
+    write(project.folder, {"conftest.py": COUNTED_IN_A_FIXTURE.format(verdict), "test_a.py": NAPS})
+    for wanted, code in [(4, 0), (2, 1)]:
+        result = project.step("--workers=auto", WANTED=wanted)
+        assert (project.bare(WANTED=wanted), result.code) == (code, code), result.log
+        assert "one worker, since pytest_sessionfinish in conftest.py" in result.log
+
+
+@several_cores
+@pytest.mark.parametrize("code", ["0", "pytest.ExitCode.OK"])
+def test_auto_keeps_its_workers_where_the_hook_only_excuses(code, project):
+    conftest = COUNTED_IN_A_FIXTURE.format(f"session.exitstatus = {code}")
+    write(
+        project.folder, {"conftest.py": conftest + "\n    def other(): assert 0", "test_a.py": NAPS}
+    )
+    result = project.step("--workers=auto", WANTED=0)
+    assert result.code == 0 and "[0] " in result.log and "one worker" not in result.log
+
+
 def test_a_file_that_each_worker_writes_at_its_end_is_written_last_with_all_cases(project):
     conftest = """
         import time

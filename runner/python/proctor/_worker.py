@@ -84,8 +84,10 @@ class Worker:
         self._role = "sharing" if shares_cases else "worker"
         self._connect()
         after_fork.append(self._connect)
+        workers = os.environ.pop("PROCTOR_HAS_WORKERS", "")
+        self.peers_are_optional = workers == "auto"
         # Whether the step has `workers`, and then whether this one asks for each case.
-        self.has_peers = bool(os.environ.pop("PROCTOR_HAS_WORKERS", "")) and not shares_cases
+        self.has_peers = bool(workers) and not shares_cases
         self._is_dealt = False
         # Output that goes straight to the log belongs to a case only if we wait for the runner.
         self._in_step = not captures_output or "PROCTOR_IN_STEP" in os.environ
