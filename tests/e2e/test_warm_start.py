@@ -122,8 +122,14 @@ def test_each_worker_captures_its_own_output(tmp_path):
     assert [len(words) for words in printed] == [1] * 6 and len({*map(tuple, printed)}) == 3
 
 
-def test_bytecode_that_python_cannot_keep_is_kept_by_its_source(tmp_path):
-    env = {"PYTHONDONTWRITEBYTECODE": 1}
+@pytest.mark.parametrize(
+    "env",
+    [
+        {"PYTHONDONTWRITEBYTECODE": 1},
+        {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": "/dev/null/unwritable"},
+    ],
+)
+def test_bytecode_that_python_cannot_keep_is_kept_by_its_source(env, tmp_path):
     write(tmp_path, {"test_a.py": "from ops import check" + CASES})
     entries = []
     for value, code in [(1, 0), (1, 0), (0, 1)]:

@@ -45,5 +45,5 @@ def install() -> None:
 def _python_can_keep_it(path: str) -> bool:
     # These are somewhere else in each run.
     is_fleeting = ".runfiles/" in path or path.startswith(os.path.dirname(__file__))
-    is_writable = bool(sys.pycache_prefix) or os.access(os.path.dirname(path), os.W_OK)
+    is_writable = os.access(sys.pycache_prefix or os.path.dirname(path), os.W_OK)
     return is_writable and not is_fleeting and not sys.dont_write_bytecode
