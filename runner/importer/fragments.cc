@@ -56,7 +56,8 @@ Fragment* Shell::AddFragment(Fragment::Kind kind, std::string text, const Survey
                     .needs = state_.sourced,
                     .writes = survey.writes,
                     .stops_on_failure = state_.options.contains("errexit"),
-                    .may_test = survey.may_test};
+                    .may_test = survey.may_test,
+                    .runs_programs = survey.runs_programs};
   for (const Symbol& symbol : symbols_.Within(fragment.text)) {
     if (symbol.fragment >= 0) fragment.needs.insert(symbol.fragment);
   }

@@ -4,6 +4,7 @@
 
 #include "re2/re2.h"
 #include "runner/base/text.h"
+#include "runner/importer/changing_answers.h"
 #include "runner/importer/programs.h"
 
 namespace proctor {
@@ -83,10 +84,7 @@ void ReviewFragments(Trace& trace, const Symbols& symbols, Findings& findings) {
     // Nothing that is tested depends on tidying up.
     const bool tidies =
         fragment.kind == kFolder ||
-        (fragment.kind == kPreparation && !Contains(text, "exit") &&
-         RE2::PartialMatch(
-             text,
-             R"(^(rm|rmdir|cp|mv|chmod|chown|tar|zip|echo|printf|cat|touch|find|coverage)\b)"));
+        (fragment.kind == kPreparation && !Contains(text, "exit") && LooksLikeTidying(text));
     if (!tidies)
       findings.wanted.try_emplace(fragment.place, text, "no test follows it, so no step runs it");
   }
@@ -149,6 +147,7 @@ std::vector<ImportedStep> StepsOfAPlatform(std::vector<Trace>& traces, Symbols& 
   }
 
   std::vector<std::pair<Place, ImportedStep>> steps;
+  ChangingAnswers changing_answers;
   for (std::vector<Sighting>& sightings : tests) {
     Simplify(sightings);
     for (const auto& [trace, call, answers] : sightings) {
@@ -174,9 +173,11 @@ std::vector<ImportedStep> StepsOfAPlatform(std::vector<Trace>& traces, Symbols& 
             (gate != gates.end() && gate->is_required))
           findings.used.insert(fragment.place);
       }
+      changing_answers.AddStep(*trace, *call, gates, used);
       steps.emplace_back(call->place, *std::move(step));
     }
   }
+  changing_answers.List(symbols, findings.problems);
   // In the script's order.
   std::ranges::stable_sort(steps, {}, [](const auto& step) {
     return step.first.caller > 0 ? step.first.caller : step.first.line;

@@ -81,6 +81,11 @@ bool IsLauncher(const std::string& program) {
                         "torchrun|mpirun|mpiexec|srun|horovodrun|compute-sanitizer");
 }
 
+bool LooksLikeTidying(const std::string& text) {
+  return RE2::PartialMatch(
+      text, R"(^(rm|rmdir|cp|mv|chmod|chown|tar|zip|echo|printf|cat|touch|find|coverage)\b)");
+}
+
 Purpose PurposeOf(const Words& words) {
   static const auto* const kPatterns = [] {
     auto* patterns = new std::deque<RE2>;

@@ -27,6 +27,9 @@ Purpose PurposeOf(const Words& words);
 bool IsPython(const std::string& program);
 bool IsLauncher(const std::string& program);
 
+// Whether shell that changes files starts as tidying up or taking notes does.
+bool LooksLikeTidying(const std::string& text);
+
 struct PipInstall {
   // PEP 508 lines, and options with their values, such as `-r FILE`.
   Words requirements;

@@ -110,6 +110,7 @@ class Runner {
         problems_.try_emplace(other.place, other.text,
                               "it runs only after a test has failed, and has no step");
       }
+      ListRepairs(passing, failing);
       for (const auto& [place, remark] : failing.problems) {
         if (!passing.problems.contains(place) &&
             RE2::PartialMatch(remark.reason, "loop|was not read"))
@@ -118,6 +119,21 @@ class Runner {
     }
     call.soft = known->second.soft;
     call.retries = known->second.retries;
+  }
+
+  // As in `python probe.py || pip install six`.
+  void ListRepairs(const Trace& passing, const Trace& failing) {
+    for (const int index : failing.calls.empty() ? std::set<int>() : failing.calls.back().needs) {
+      const Fragment& fragment = failing.fragments[index];
+      const std::string text = script_.symbols.Show(fragment.text);
+      const bool repairs =
+          fragment.kind == Fragment::Kind::kRequirements ||
+          (fragment.kind >= Fragment::Kind::kPreparation && !LooksLikeTidying(text));
+      if (repairs && std::ranges::count(passing.fragments, fragment.text, &Fragment::text) == 0) {
+        problems_.try_emplace(fragment.place, text,
+                              "it runs only after a test has failed, and no step runs it");
+      }
+    }
   }
 
   Script& script_;

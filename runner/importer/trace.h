@@ -70,6 +70,8 @@ struct Fragment {
   std::set<std::string> writes;
   bool stops_on_failure = false;
   bool may_test = false;
+  // Or looks at files.
+  bool runs_programs = false;
   // If it is a plain command.
   std::optional<Invoked> command;
 

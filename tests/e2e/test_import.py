@@ -286,6 +286,8 @@ UNTRANSLATABLE = [
     "! pytest tests/test_b.py",
     "if pytest tests/test_b.py; then exit 1; fi",
     "make || pytest tests/test_b.py",
+    "python3 -c 'import a, b' || python3 -m pip install a b",
+    "python3 -c 'import ext.gemm; ext.gemm.load()' || python3 setup.py build_ext -i",
     "pytest tests/test_b.py || pytest tests/test_c.py",
     "until pytest tests/test_b.py; do sleep 1; done",
     "pytest tests/test_b.py | grep -q passed",
@@ -314,6 +316,44 @@ def test_what_can_fail_after_the_last_test_is_listed(line, tmp_path):
     result = import_text(tmp_path, f"{A}\nrm -rf scratch\n{line}")
     assert re.findall(r"^qa/test.sh:(\d+):", result.stdout, re.M) == ["3"]
     assert result.returncode == 1
+
+
+B = "pytest tests/test_b.py"
+RETRY = 'retry() { shift; for try in 1 2; do if "$@"; then return 0; fi; done; return 1; }'
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        f"if [ ! -d data ]; then mkdir -p data; {B}; fi\n{A}",
+        f"if [ ! -f data ]; then {B}; {A}; fi",
+        f"if test -e data; then :; else {B}; {A}; fi",
+        f"if [ -d old ]; then {B}; else {A}; fi\nrm -rf old; {A} -x",
+        f'n=$(ls data | wc -l); if [ "$n" -eq 0 ]; then make data; {B}; fi\n{A}',
+        f"{RETRY}; if [ ! -d dep ]; then retry 2 git clone $URL dep; fi\n{A}",
+        f"{RETRY}; if ! python -c 'import ext'; then retry 2 make ext; fi\n{A}",
+    ],
+)
+def test_a_question_whose_answer_another_step_may_change_is_listed(lines, tmp_path):
+    result = import_text(tmp_path, lines)
+    assert result.returncode == 1
+    assert "qa/test.sh:1: each step asks this for itself" in result.stdout
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        f"if [ -d extra ]; then {B}; else {A} -x; fi\n{A}",
+        f"if [ -d /opt/maca ]; then {B}; else {A} -x; {A}; fi",
+        f"{A}\nif [ -d extra ]; then make -C extra; {B}; fi",
+        f"make\nif [ -f libk.so ]; then {B}; fi\n{A}",
+        f'n=$(nvidia-smi -L | wc -l); if [ "$n" -ge 2 ]; then {B}; fi\nmake; {A}',
+        f'if [ -n "$SLOW" ]; then {B}; fi\nmake; {A}',
+    ],
+)
+def test_a_question_that_all_steps_answer_alike_is_translated(lines, tmp_path):
+    result = import_text(tmp_path, lines)
+    assert result.returncode == 0, result.stdout
 
 
 def test_a_condition_that_fails_the_script_fails_the_step(empty_workspace):
