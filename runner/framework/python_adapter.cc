@@ -278,7 +278,11 @@ class PythonAdapter : public Adapter {
     } else if (kind == "refuse") {
       events_->OnRefusal(message["why"]);
     } else if (kind == "one worker") {
+      // What it prints as it ends with no case would only mislead.
+      supervisor_.set_quiet(true);
+      has_collected_ = true;  // Its exit is no fault of the fork.
       events_->OnNeedsOneWorker(message["why"]);
+      peer.channel.Answer("");
     } else if (kind == "file") {
       DrainOutput();
       if (peer.role != "sharing") output_.Clear();

@@ -69,7 +69,11 @@ void CaseScheduler::Decide() {
     GiveUp(Outcome::kNotRun, circumstances_.stop_reason);
   if (const std::optional<int> lane = LaneToLaunch()) return Launch(*lane);
   if (running_ == 0 && (ending_ || !dispatcher_ || !dispatcher_->HasWork())) {
-    if (ending_ || !dispatcher_ || !dispatcher_->BeginRound()) Finish();
+    if (!ending_ && dispatcher_ && dispatcher_->BeginRound()) return;
+    // The others have left the reports of the whole run to one that was then lost.
+    if (!ending_ && awaits_a_last_worker_ && !std::exchange(had_a_last_worker_, true))
+      return Launch(0);
+    Finish();
   } else if (commands_.empty()) {
     commands_.push_back({.kind = kWait, .until = until});
   }
@@ -103,6 +107,8 @@ void CaseScheduler::Conclude(int index) {
   const LaunchTracker::Summary summary = lanes_[index].launch->Conclude();
   lanes_[index].state = Lane::State::kIdle;
   --running_;
+  awaits_a_last_worker_ |= lanes_[index].launch->knows_it_is_not_last();
+  had_a_last_worker_ |= lanes_[index].launch->is_last();
   was_cut_short_ |= summary.cut_short;
   if (dispatcher_) dispatcher_->OnLaunchEnded(index);
   if (circumstances_.stop_reason.empty()) ConsiderGivingUp(summary);

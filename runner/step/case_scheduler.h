@@ -76,6 +76,8 @@ class CaseScheduler {
   int launches_ = 0;
   int idle_launches_ = 0;
   bool was_cut_short_ = false;
+  bool awaits_a_last_worker_ = false;
+  bool had_a_last_worker_ = false;
   std::vector<std::string> set_up_crashes_;  // The classes of those in a row.
   Suite suite_;
 };

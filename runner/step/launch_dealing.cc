@@ -7,6 +7,9 @@
 
 namespace proctor {
 
+// A process that gives way to a single worker first ends its session.
+constexpr absl::Duration kPatienceForCleaningUp = absl::Seconds(60);
+
 std::vector<size_t> LaunchTracker::JoinWorkers(int worker, const std::vector<CaseName>& cases) {
   left_cases_out_ = true;
   if (!batch_) {
@@ -62,6 +65,8 @@ void LaunchTracker::MarkUnfit(const std::string& why) {
 void LaunchTracker::OnNeedsOneWorker(const std::string& why) {
   summary_.needs_one_worker |= summary_.refusal.empty();
   OnRefusal(why);
+  EndAfter(kPatienceForCleaningUp);
+  dispatcher_->Close();
 }
 
 void LaunchTracker::OnQuestion(int worker, Question question) {

@@ -67,7 +67,7 @@ std::vector<size_t> LaunchTracker::OnCollected(int worker, const std::vector<Cas
     max_failures_ = step_.settings.fail_fast ? 1 : std::max(max_failures_, max_failures);
   workers_[worker].facts.collected = Elapsed(circumstances_.now);
   if (dispatcher_ != nullptr && shares_cases) {
-    OnNeedsOneWorker("pytest-xdist has workers of its own");
+    OnNeedsOneWorker("pytest-xdist has workers of its own, unless it has -n 0");
     return {};
   }
   if (dispatcher_ != nullptr) return JoinWorkers(worker, cases);

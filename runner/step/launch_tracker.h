@@ -78,6 +78,7 @@ class LaunchTracker : public Events {
   // Gives the command, if the answer is known yet.
   void TryToAnswer(std::optional<bool> is_last);
   bool knows_it_is_not_last() const { return knows_it_is_not_last_; }
+  bool is_last() const { return is_last_; }
   bool has_started_a_case() const { return has_started_a_case_; }
   bool AllAreDone() const;
   void AddTo(StepProgress& progress) const;

@@ -48,10 +48,13 @@ GATES = {
     """,
     "by each report": """
         import os
-        skips = []
+        skips, begun = [], set()
+        def pytest_runtest_logstart(nodeid): begun.add(nodeid)
+        def pytest_runtest_makereport(item):
+            item.user_properties[:] = [("kept", {range(3)}), ("modules", [{os: 1}])]
+            item.user_properties[1][1].append(item.user_properties[1][1])
         def pytest_runtest_logreport(report):
-            report.anything = [object(), {os: 1}]
-            report.anything.append(report.anything)
+            assert report.nodeid in begun and report.user_properties[0] == ("kept", {range(3)})
             if report.skipped: skips.append(report.longrepr[2])
         def pytest_sessionfinish(session):
             if len(skips) > int(os.environ["MOST"]): session.exitstatus = 1
@@ -69,41 +72,111 @@ def test_a_limit_on_the_whole_session_holds(gate, options, project):
 
 
 COUNTED_IN_A_FIXTURE = """
-    import os, pytest, sys
-    ran = []
-    @pytest.fixture(autouse=True)
-    def count(): ran.append(1)
-    def judge(session):
-        if len(ran) != int(os.environ["WANTED"]): {}
-    def pytest_sessionfinish(session): judge(session)
+import os, pytest, sys, verdicts
+ran = []
+@pytest.fixture(autouse=True)
+def count(): ran.append(1)
+def is_wrong(): return len(ran) != int(os.environ["WANTED"])
 """
-NAPS = (
-    "import pytest, time\n@pytest.mark.parametrize('i', range(4))\ndef test_a(i): time.sleep(0.2)"
-)
+AT_THE_END = "def pytest_sessionfinish(session):\n    if is_wrong(): "
+NAPS = """
+    import pytest, time
+    @pytest.mark.parametrize('i', range(4))
+    def test_a(i): time.sleep(0.1)
+"""
 several_cores = pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="auto means one here")
+
+
+def write_judged_suite(project, hook, folder="."):
+    files = {f"{folder}/conftest.py": COUNTED_IN_A_FIXTURE + hook, "a/b/test_a.py": NAPS}
+    files |= {"a/b/conftest.py": "", "verdicts.py": "def condemn(): raise SystemExit(1)"}
+    write(project.folder, files)
 
 
 @several_cores
 @pytest.mark.parametrize(
-    "verdict", ["session.exitstatus |= 1", "pytest.exit('no', 1)", "assert False", "sys.exit(1)"]
+    ("hook", "folder"),
+    [
+        (AT_THE_END + "session.exitstatus |= 1", "."),
+        (AT_THE_END + "setattr(session, 'exitstatus', 1)", "a"),
+        (AT_THE_END + "pytest.exit('no', 1)", "a"),
+        (AT_THE_END + "verdicts.condemn()", "."),
+        ("def pytest_terminal_summary(): assert not is_wrong()", "."),
+        ("def pytest_unconfigure(): is_wrong() and sys.exit(1)", "."),
+    ],
 )
-def test_auto_gives_one_worker_to_a_suite_that_judges_itself(verdict, project):
-    write(project.folder, {"conftest.py": COUNTED_IN_A_FIXTURE.format(verdict), "test_a.py": NAPS})
+def test_auto_gives_one_worker_to_a_suite_that_judges_itself(hook, folder, project):
+    write_judged_suite(project, hook, folder)
     for wanted, code in [(4, 0), (2, 1)]:
         result = project.step("--workers=auto", WANTED=wanted)
         assert (project.bare(WANTED=wanted), result.code) == (code, code), result.log
-        assert "one worker, since pytest_sessionfinish in conftest.py" in result.log
+        assert "in conftest.py can fail the run as a whole" in result.log
 
 
 @several_cores
 @pytest.mark.parametrize("code", ["0", "pytest.ExitCode.OK"])
 def test_auto_keeps_its_workers_where_the_hook_only_excuses(code, project):
-    conftest = COUNTED_IN_A_FIXTURE.format(f"session.exitstatus = {code}")
-    write(
-        project.folder, {"conftest.py": conftest + "\n    def other(): assert 0", "test_a.py": NAPS}
-    )
+    write_judged_suite(project, f"{AT_THE_END}session.exitstatus = {code}")
     result = project.step("--workers=auto", WANTED=0)
     assert result.code == 0 and "[0] " in result.log and "one worker" not in result.log
+
+
+@several_cores
+@pytest.mark.skipif("OTHER_PYTESTS" not in os.environ, reason="run it through ./dev e2e")
+@pytest.mark.parametrize("version", ["7.0.1", "9.2.0"])
+def test_a_pytest_on_the_path_has_workers_and_tells_the_last_of_all_cases(version, project):
+    conftest = "def pytest_terminal_summary(terminalreporter): terminalreporter.line('the end')"
+    write(project.folder, {"conftest.py": conftest, "test_a.py": HALF_SKIP})
+    path = f"{os.environ['OTHER_PYTESTS']}/{version}"
+    assert "one worker" not in project.step("--workers=auto", PYTHONPATH=path).log
+    result = project.step("--workers=3", PYTHONPATH=path)
+    assert result.code == 0 and "] 6 passed, 6 skipped" in result.log, result.log
+
+
+@several_cores
+def test_the_session_that_gives_way_to_one_worker_cleans_up(project):
+    conftest = """
+        import os
+        def pytest_sessionstart(): os.mkdir("scratch")
+        def pytest_sessionfinish(): os.rmdir("scratch")
+    """
+    cases = "import warnings\ndef test_a(): warnings.warn('a')\ndef test_b(): warnings.warn('b')"
+    write(project.folder, {"conftest.py": conftest, "test_a.py": cases})
+    for most, bare, code in [(2, 0, 0), (1, 6, 1)]:
+        assert project.bare(f"--max-warnings={most}") == bare
+        result = project.step("--workers=auto", f"--max-warnings={most}")
+        assert (result.code, result.outcomes["test_b"]) == (code, "passed"), result.log
+        assert "one worker, since --max-warnings" in result.log and "no tests" not in result.log
+
+
+@several_cores
+def test_auto_gives_one_worker_to_a_suite_that_needs_xdists_input(project):
+    conftest = "def pytest_configure_node(node): node.workerinput['database'] = node.gateway.id"
+    write(project.folder, {"conftest.py": conftest, "test_a.py": NAPS})
+    result = project.step("--workers=auto", "-pxdist.plugin")
+    assert result.code == 0 and "one worker, since conftest keeps workers apart" in result.log
+
+
+def test_a_hook_for_xdists_controller_runs_once_and_one_for_its_workers_in_each(project):
+    conftest = """
+        import os
+        def pytest_terminal_summary(terminalreporter):
+            who = os.environ.get("PYTEST_XDIST_WORKER") or len(terminalreporter.stats["passed"])
+            print(who, file=open("journal", "a"))
+    """
+    write(project.folder, {"conftest.py": conftest, "test_a.py": HALF_SKIP})
+    assert project.step("--workers=3").code == 0
+    assert sorted((project.folder / "journal").read_text().split()) == ["6", "gw0", "gw1", "gw2"]
+
+
+@needs_plugins
+def test_a_plugins_report_is_whole_though_the_last_case_crashes(project):
+    cases = "import os, time\ndef test_a(): pass\ndef test_b(): time.sleep(1); os.abort()"
+    write(project.folder, {"test_a.py": cases})
+    result = project.step("--workers=2", "-ppytest_jsonreport.plugin", "--json-report")
+    assert result.outcomes == {"test_a": "passed", "test_b": "error"}, result.log
+    tests = json.loads((project.folder / ".report.json").read_text())["tests"]
+    assert [test["outcome"] for test in tests] == ["passed", "failed"]
 
 
 def test_a_file_that_each_worker_writes_at_its_end_is_written_last_with_all_cases(project):
@@ -193,6 +266,8 @@ def test_an_unused_snapshot_fails_as_it_does_bare(project):
     assert_needs_one_worker(project, "syrupy", 0, "-psyrupy", COUNT=4)
     assert_needs_one_worker(project, "syrupy", 1, "-psyrupy", COUNT=3)
     assert project.step("--workers=2", "-psyrupy", "--snapshot-warn-unused", COUNT=3).code == 0
+    write(project.folder, {"test_a.py": "def test_other(): pass"})
+    assert_needs_one_worker(project, "syrupy", 1, "-psyrupy")
 
 
 @needs_plugins

@@ -17,7 +17,14 @@ from typing import Any, Callable, Iterable
 from proctor import _cuda
 from proctor._fork_server import FileId, file_id, open_files
 
-_NOT_THE_USERS = (sysconfig.get_path("stdlib"), os.path.dirname(__file__), "<frozen")
+_ADDED_FOLDERS = filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))
+_NOT_THE_USERS = (
+    sysconfig.get_path("stdlib"),
+    os.path.dirname(__file__),
+    "<frozen",
+    # Where packages are installed for one step, as by `requirements`.
+    *(os.path.join(path, "") for path in _ADDED_FOLDERS if any(Path(path).glob("*.dist-info"))),
+)
 # A clean-up, a unique name, a seed (every fork draws a new one), and a temporary file.
 _FOR_EACH_WORKER = (
     (atexit, "register"),

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 import os
 import sys
 from typing import Callable
@@ -12,9 +11,9 @@ import pytest
 from proctor._channel import Channel
 from proctor._fork_hazards import is_library
 from proctor._pytest_collection import Wrapper
-from proctor._pytest_hooks import change_argument, package_of
+from proctor._pytest_hooks import change_argument, file_of, package_of
 from proctor._pytest_inputs import look_above_the_root
-from proctor._pytest_one_worker import reason_in_options
+from proctor._pytest_one_worker import doubt_in_hooks, reason_in_options
 from proctor._pytest_reporter import Reporter
 from proctor._pytest_shared_reports import is_replayed
 from proctor._warm_start import is_own_process, preload, warm_start
@@ -32,8 +31,9 @@ def pytest_load_initial_conftests(early_config: pytest.Config, args: list[str]) 
     if os.environ.pop("PROCTOR_ONE_PROCESS", "") and getattr(options, "numprocesses", None):
         args.insert(args.index("--") if "--" in args else len(args), "-n0")
         options.numprocesses = 0
-    if "PROCTOR_HAS_WORKERS" in os.environ and (why := reason_in_options(options)):
-        Channel("observer", os.environ["PROCTOR_CHANNEL"]).ask("one worker", why=why)
+    workers = os.environ.get("PROCTOR_HAS_WORKERS")
+    if workers:
+        _leave_if_one_worker_is_needed(reason_in_options(options))
     # xdist's workers are new programs, which a warm process cannot serve.
     if "PROCTOR_PRELOAD" in os.environ or not getattr(options, "numprocesses", None):
         warm_start.begin()
@@ -44,6 +44,15 @@ def pytest_load_initial_conftests(early_config: pytest.Config, args: list[str]) 
         options.cov_append, options.cov_fail_under = True, 0
     look_above_the_root(early_config)
     yield
+    # Before these conftests' hooks have begun a session. The Reporter looks at those found later.
+    if workers == "auto":
+        _leave_if_one_worker_is_needed(doubt_in_hooks(early_config))
+
+
+def _leave_if_one_worker_is_needed(why: str) -> None:
+    if why:
+        Channel("observer", os.environ["PROCTOR_CHANNEL"]).ask("one worker", why=why)
+        sys.exit(1)
 
 
 @pytest.hookimpl(specname="pytest_load_initial_conftests", tryfirst=True)
@@ -59,8 +68,7 @@ def pytest_configure_before_others(config: pytest.Config) -> None:
         return
     # Each worker runs these, so each needs its own of what they clean up.
     for hook in (config.hook.pytest_unconfigure, config.hook.pytest_sessionfinish):
-        modules = (inspect.getmodule(each.function) for each in hook.get_hookimpls())
-        if not all(is_library(getattr(module, "__file__", None)) for module in modules):
+        if not all(is_library(file_of(each.function)) for each in hook.get_hookimpls()):
             warm_start.settle()
     # It would start a thread and a socket for xdist's workers, of which there are none.
     if reruns := sys.modules.get("pytest_rerunfailures"):

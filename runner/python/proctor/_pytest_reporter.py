@@ -15,7 +15,7 @@ from proctor._fingerprint import Fingerprints
 from proctor._pytest_collection import FileGate, Wrapper, keep_only
 from proctor._pytest_ids import file_id, ids_of
 from proctor._pytest_inputs import missing_inputs
-from proctor._pytest_one_worker import reason_in_cases, reason_in_hooks
+from proctor._pytest_one_worker import doubt_in_hooks, reason_in_session
 from proctor._pytest_shared_reports import is_replayed
 from proctor._pytest_workers import WorkerLoop, XdistFixtures, group_of
 from proctor._unittest_script import has_set_up
@@ -134,13 +134,17 @@ class Reporter:
         for item in collected:
             if id(item) not in kept:
                 self.worker.deselected(*ids_of(item))
+        self._leave_if_one_worker_is_needed(items)
         self._plan(items)
 
+    def _leave_if_one_worker_is_needed(self, items: list[pytest.Item]) -> None:
+        why = reason_in_session(self._config, items) if self.worker.has_peers else ""
+        why = why or (doubt_in_hooks(self._config) if self.worker.peers_are_optional else "")
+        if why:
+            self.worker.need_one_worker(why)
+            pytest.exit(why)  # So that its hooks clean up.
+
     def _plan(self, items: list[pytest.Item]) -> None:
-        if self.worker.has_peers and (why := reason_in_cases(self._config, items)):
-            self.worker.need_one_worker(why)
-        if self.worker.peers_are_optional and (why := reason_in_hooks(self._config)):
-            self.worker.need_one_worker(why)
         fingerprints = Fingerprints()
         may_depend = dependency.is_active(self._config)
         cases = [

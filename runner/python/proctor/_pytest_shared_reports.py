@@ -8,8 +8,8 @@ from __future__ import annotations
 import base64
 import contextlib
 import fcntl
-import marshal
 import os
+import pickle
 from typing import Any, Callable
 
 import pytest
@@ -46,16 +46,16 @@ def is_replayed(report: object) -> bool:
     return hasattr(report, "proctor_worker")
 
 
-def _plain(value: Any, around: tuple[int, ...] = ()) -> Any:
-    """Plugins hang objects of any kind on a report, and a list may hold itself."""
-    if type(value) in (type(None), bool, int, float, str, bytes):
-        return value
+def _portable(value: Any, around: tuple[int, ...] = ()) -> Any:
+    """Plugins hang objects of any kind on a report. What cannot be copied becomes text."""
+    with contextlib.suppress(Exception):
+        return pickle.loads(pickle.dumps(value))
     if id(value) in around or not isinstance(value, (dict, list, tuple)):
         return str(value)
     around = (*around, id(value))
     if isinstance(value, dict):
-        return {_plain(key): _plain(each, around) for key, each in value.items()}
-    return (tuple if isinstance(value, tuple) else list)(_plain(each, around) for each in value)
+        return {_portable(key): _portable(each, around) for key, each in value.items()}
+    return (tuple if isinstance(value, tuple) else list)(_portable(each, around) for each in value)
 
 
 def _reports_of_a_lost_case(item: pytest.Item) -> list[pytest.TestReport]:
@@ -95,11 +95,11 @@ class SharedReports:
             data = self._config.hook.pytest_report_to_serializable(
                 config=self._config, report=report
             )
-            self._reports.append(_plain(data))
+            self._reports.append(_portable(data))
 
     def _append(self, item: pytest.Item) -> None:
         if os.getpid() == self._process:
-            line = base64.b64encode(marshal.dumps((item.nodeid, self._worker, self._reports)))
+            line = base64.b64encode(pickle.dumps((item.nodeid, self._worker, self._reports)))
             os.write(self._file, b"\n" + line)
 
     def replay(self, items: list[pytest.Item], show_life: Callable[[], object]) -> None:
@@ -110,8 +110,8 @@ class SharedReports:
             lines.seek(0)
             for line in lines:
                 # Its worker was killed as it wrote.
-                with contextlib.suppress(ValueError, EOFError):
-                    id, worker, reports = marshal.loads(base64.b64decode(line))
+                with contextlib.suppress(ValueError, EOFError, pickle.UnpicklingError):
+                    id, worker, reports = pickle.loads(base64.b64decode(line))
                     tries[id] = worker, reports
         ran_elsewhere = tries.keys() - self._own_cases
         others = (item for item in items if item.nodeid in ran_elsewhere)
@@ -119,9 +119,11 @@ class SharedReports:
             if number % _CASES_BETWEEN_SIGNS_OF_LIFE == 0:
                 show_life()
             worker, reports = tries[item.nodeid]
+            item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
             for report in list(map(self._restore, reports)) or _reports_of_a_lost_case(item):
                 report.proctor_worker = worker
                 item.ihook.pytest_runtest_logreport(report=report)
+            item.ihook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
 
     def _restore(self, data: object) -> Any:
         return self._config.hook.pytest_report_from_serializable(config=self._config, data=data)

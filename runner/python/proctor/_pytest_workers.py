@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import contextlib
 import fcntl
+import io
 import os
 from typing import Any
 
 import pytest
 
 from proctor._pytest_collection import Wrapper
+from proctor._pytest_end_hooks import run_as_the_controller_too
 from proctor._pytest_hooks import change_argument, package_of
-from proctor._pytest_shared_reports import SharedReports, has_listeners
+from proctor._pytest_shared_reports import SharedReports, has_listeners, is_replayed
 from proctor._worker import Worker
 
 # Of pytest-order and pytest-ordering, and pytest's own recipe for steps.
@@ -67,7 +69,6 @@ class WorkerLoop:
     def __init__(self, config: pytest.Config, worker: Worker, items: list[pytest.Item]) -> None:
         self._config, self._worker, self._items = config, worker, list(items)
         self._has_failed: dict[str, bool] = {}
-        self._is_replaying = False
         self._shared = SharedReports(config) if has_listeners(config) else None
         if self._shared:
             config.pluginmanager.register(self._shared)
@@ -103,17 +104,14 @@ class WorkerLoop:
         """The dots of many workers would say nothing. The runner shows the progress."""
         outcome = yield
         status = None if outcome.excinfo else outcome.get_result()
-        is_a_dot = (
-            status and status[0] in ("passed", "skipped") and self._config.option.verbose <= 0
-        )
-        if is_a_dot or (status and self._is_replaying):
+        if status and status[0] in ("passed", "skipped") and self._config.option.verbose <= 0:
             outcome.force_result((status[0], "", ""))
 
     def _coverage(self) -> Any:
         return getattr(self._config.pluginmanager.get_plugin("_cov"), "cov_controller", None)
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if self._is_replaying:
+        if is_replayed(report):
             return
         self._has_failed[report.nodeid] = report.failed or self._has_failed.get(
             report.nodeid, False
@@ -148,9 +146,12 @@ class WorkerLoop:
         controller = self._coverage()
         is_last = bool(controller or self._shared) and self._worker.is_last()
         if is_last and self._shared:
-            self._is_replaying = True
-            self._shared.replay(self._items, show_life=self._worker.is_last)
-            self._is_replaying = False
+            # The log has those cases already.
+            with pytest.MonkeyPatch.context() as patch:
+                if self._config.pluginmanager.has_plugin("terminalreporter"):
+                    patch.setattr(self._config.get_terminal_writer(), "_file", io.StringIO())
+                self._shared.replay(self._items, show_life=self._worker.is_last)
+            run_as_the_controller_too(self._config)
         if controller and not is_last:
             controller.cov.stop()
             controller.cov.save()

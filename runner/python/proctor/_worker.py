@@ -104,7 +104,7 @@ class Worker:
         self._channel.ask("refuse", why=why)
 
     def need_one_worker(self, why: str) -> None:
-        """The runner ends this process, and under `auto` begins the step again."""
+        """This process must then exit. Under `auto`, the step begins again."""
         self._channel.ask("one worker", why=why)
 
     def should_import(self, file_id: str, alias: str = "") -> bool:
