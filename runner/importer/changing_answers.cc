@@ -11,12 +11,17 @@ namespace {
 bool CanBeChanged(const Trace& trace, int condition) {
   static const LazyRE2 kIsSteady = {
       R"((smi|\bnproc|\buname|\blspci|\brocminfo|\bdevice_count|\bget_device_\w+)\b|^\w+="?\$\((printf|echo) [^(]*$)"};
-  return std::ranges::any_of(WithWhatTheyNeed(trace, {condition}), [&](int index) {
-    if (index == kNoFragment) return false;
+  // Each fragment needs only earlier ones.
+  for (std::set<int> open = {condition}; !open.empty();) {
+    const int index = open.extract(std::prev(open.end())).value();
+    if (index == kNoFragment) continue;
     const Fragment& fragment = trace.fragments[index];
-    return fragment.runs_programs && fragment.kind != Fragment::Kind::kSource &&
-           !RE2::PartialMatch(fragment.text, *kIsSteady);
-  });
+    if (fragment.kind == Fragment::Kind::kSource || RE2::PartialMatch(fragment.text, *kIsSteady))
+      continue;
+    if (fragment.runs_programs) return true;
+    open.insert(fragment.needs.begin(), fragment.needs.end());
+  }
+  return false;
 }
 
 // The first test that runs where a file is missing may make it, unless it is the system's.

@@ -348,6 +348,7 @@ def test_a_question_whose_answer_another_step_may_change_is_listed(lines, tmp_pa
         f"{A}\nif [ -d extra ]; then make -C extra; {B}; fi",
         f"make\nif [ -f libk.so ]; then {B}; fi\n{A}",
         f'n=$(nvidia-smi -L | wc -l); if [ "$n" -ge 2 ]; then {B}; fi\nmake; {A}',
+        f'export LIB=$(ls -d l*); if [ "$(nvidia-smi -L)" ]; then make; {B}; {A}; fi',
         f'if [ -n "$SLOW" ]; then {B}; fi\nmake; {A}',
     ],
 )
