@@ -272,10 +272,12 @@ def test_an_unused_snapshot_fails_as_it_does_bare(project):
 
 @needs_plugins
 @pytest.mark.parametrize("workers", [1, 2])
-def test_syrupy_adds_no_error_to_a_failure(workers, project):
+def test_plugins_record_a_failure_and_add_no_error_to_it(workers, project):
     write(project.folder, {"test_a.py": "def test_a(): assert False\ndef test_b(): pass"})
-    result = project.step(f"--workers={workers}", "-psyrupy")
+    plugins = ["-psyrupy", "-ppytest_jsonreport.plugin", "--json-report"]
+    result = project.step(f"--workers={workers}", *plugins)
     assert result.outcomes == {"test_a": "failure", "test_b": "passed"}, result.log
+    assert json.loads((project.folder / ".report.json").read_text())["exitcode"] == 1
 
 
 @needs_plugins

@@ -11,12 +11,12 @@ import pytest
 from proctor._channel import Channel
 from proctor._fork_hazards import is_library
 from proctor._pytest_collection import Wrapper
-from proctor._pytest_hooks import change_argument, file_of, package_of
+from proctor._pytest_exit_status import ExitStatus
+from proctor._pytest_hooks import file_of
 from proctor._pytest_inputs import look_above_the_root
 from proctor._pytest_one_worker import doubt_in_hooks, reason_in_options
 from proctor._pytest_reporter import Reporter
-from proctor._pytest_shared_reports import is_replayed
-from proctor._warm_start import is_own_process, preload, warm_start
+from proctor._warm_start import preload, warm_start
 
 # This module loads before other plugins and any conftest.
 preload()
@@ -90,7 +90,7 @@ def pytest_sessionstart(session: pytest.Session) -> None:
         return
     # Under xdist the workers report, as only they can see a case's process.
     has_workers = config.pluginmanager.has_plugin("dsession")
-    config.pluginmanager.register(_ExitStatus(has_workers), "proctor-exit-status")
+    config.pluginmanager.register(ExitStatus(has_workers), "proctor-exit-status")
     if has_workers:
         warm_start.end_collection()
     else:
@@ -137,45 +137,3 @@ def _announce_own_report(config: pytest.Config) -> None:
         channel = Channel("observer", os.environ["PROCTOR_CHANNEL"])
         warm_start.allow(channel.fileno())
         channel.tell("own report", path=path, suite=suite, prefix=prefix)
-
-
-class _ExitStatus:
-    """Exits with 0 if only cases failed, so that any other code tells the runner something.
-
-    A launcher that saw one rank fail would also kill the others.
-    """
-
-    def __init__(self, has_workers: bool) -> None:
-        # The runner hears of no failure that a plugin reports outside a case.
-        self._is_heard = has_workers
-        self._failed_reports = 0
-        self._case_ended_the_session = False
-
-    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-    def pytest_runtest_protocol(self) -> Wrapper:
-        self._is_heard = True
-        outcome = yield
-        self._is_heard = False
-        self._case_ended_the_session |= outcome.excinfo is not None
-
-    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        is_heard = self._is_heard or is_replayed(report)
-        self._failed_reports += is_heard and report.failed and not hasattr(report, "wasxfail")
-
-    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
-        self._failed_reports += report.failed
-
-    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-    def pytest_sessionfinish(self, session: pytest.Session) -> Wrapper:
-        only_cases_failed = (
-            session.exitstatus == pytest.ExitCode.TESTS_FAILED
-            and 0 < session.testsfailed <= self._failed_reports
-        )
-        # A forked child's exit code is for its parent to read.
-        if (only_cases_failed or self._case_ended_the_session) and is_own_process():
-            session.exitstatus = pytest.ExitCode.OK
-            # It would put back the code that pytest began this hook with.
-            for hook in session.config.hook.pytest_sessionfinish.get_hookimpls():
-                if package_of(hook) == "syrupy":
-                    change_argument(hook, "exitstatus", lambda _: pytest.ExitCode.OK)
-        yield
