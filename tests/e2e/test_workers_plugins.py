@@ -210,9 +210,12 @@ def test_a_plugins_report_has_the_last_try_of_each_case(project):
     assert list(result.outcomes.values()) == ["passed", "error", "failure", "passed"], result.log
     tests = json.loads((project.folder / ".report.json").read_text())["tests"]
     by_name = {test["nodeid"].partition("::test_")[2]: test for test in tests}
-    assert {name: test["outcome"] for name, test in by_name.items()} == dict(
-        crowded="passed", crashes="failed", fails="failed", passes="passed"
-    )
+    assert {name: test["outcome"] for name, test in by_name.items()} == {
+        "crowded": "passed",
+        "crashes": "failed",
+        "fails": "failed",
+        "passes": "passed",
+    }
     assert by_name["fails"]["call"]["stdout"] == "its words\n"
 
 

@@ -121,7 +121,7 @@ class SharedReports:
             worker, reports = tries[item.nodeid]
             item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
             for report in list(map(self._restore, reports)) or _reports_of_a_lost_case(item):
-                report.proctor_worker = worker
+                vars(report)["proctor_worker"] = worker
                 item.ihook.pytest_runtest_logreport(report=report)
             item.ihook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
 
