@@ -7,28 +7,38 @@
 namespace proctor {
 namespace {
 
-// The caller's variables, the hardware and plain text stay as they are.
-bool CanBeChanged(const Trace& trace, int condition) {
-  static const LazyRE2 kIsSteady = {
-      R"((smi|\bnproc|\buname|\blspci|\brocminfo|\bdevice_count|\bget_device_\w+)\b|^\w+="?\$\((printf|echo) [^(]*$)"};
+enum class ChangedBy { kNothing, kPreparation, kAnyTest };
+
+// Of one line that runs programs or looks at files.
+ChangedBy WhatChanges(const std::string& text) {
+  static const LazyRE2 kOfTheSystem = {
+      R"((\[\[?|test) (! )?-\w "?/(opt|usr|etc|dev|proc|sys)/[^\s$]*( \]\]?)?)"};
+  static const LazyRE2 kOfFiles = {R"((\[|test|&&|\|\||!) -[defrswxL] )"};
+  static const LazyRE2 kOfHardwareOrText = {
+      R"((^|\$\()(\w+[-_]smi|ixsmi|nproc|uname|lspci|rocminfo|printf|echo)\b[^(<]*$)"};
+  static const LazyRE2 kOfWhatIsInstalled = {
+      R"((^|\$\(| )(command -v|which|type|hash|pip3? (show|list)|python[\d.]* -c .(import|from)) )"};
+  if (RE2::FullMatch(text, *kOfTheSystem)) return ChangedBy::kPreparation;
+  if (RE2::PartialMatch(text, *kOfFiles)) return ChangedBy::kAnyTest;
+  if (RE2::PartialMatch(text, *kOfHardwareOrText)) return ChangedBy::kNothing;
+  return RE2::PartialMatch(text, *kOfWhatIsInstalled) ? ChangedBy::kPreparation
+                                                      : ChangedBy::kAnyTest;
+}
+
+ChangedBy WhatChanges(const Trace& trace, int condition) {
+  ChangedBy most = ChangedBy::kNothing;
   // Each fragment needs only earlier ones.
   for (std::set<int> open = {condition}; !open.empty();) {
     const int index = open.extract(std::prev(open.end())).value();
-    if (index == kNoFragment) continue;
+    if (index == kNoFragment || trace.fragments[index].kind == Fragment::Kind::kSource) continue;
     const Fragment& fragment = trace.fragments[index];
-    if (fragment.kind == Fragment::Kind::kSource || RE2::PartialMatch(fragment.text, *kIsSteady))
-      continue;
-    if (fragment.runs_programs) return true;
-    open.insert(fragment.needs.begin(), fragment.needs.end());
+    if (fragment.runs_programs) {
+      most = std::max(most, WhatChanges(fragment.text));
+    } else {
+      open.insert(fragment.needs.begin(), fragment.needs.end());
+    }
   }
-  return false;
-}
-
-// The first test that runs where a file is missing may make it, unless it is the system's.
-bool FindsAFileMissing(const Fragment& condition) {
-  std::string negation;
-  return RE2::PartialMatch(condition.text, R"(^(?:\[\[?|test) (! )?-[defs] "?[^"/])", &negation) &&
-         condition.answer != negation.empty();
+  return most;
 }
 
 }  // namespace
@@ -36,31 +46,33 @@ bool FindsAFileMissing(const Fragment& condition) {
 void ChangingAnswers::AddStep(const Trace& trace, const TestCall& call,
                               const std::vector<Gate>& gates, const std::set<int>& used) {
   const int step = steps_++;
+  runs_several_tests_ |= trace.calls.size() > 1;
   for (const int index : call.conditions) {
-    if (!CanBeChanged(trace, index)) continue;
-    const Fragment& condition = trace.fragments[index];
-    Question& question = questions_[condition.question];
-    question.condition = &condition;
+    const ChangedBy changed_by = WhatChanges(trace, index);
+    if (changed_by == ChangedBy::kNothing) continue;
+    Question& question = questions_[trace.fragments[index].question];
+    question.condition = &trace.fragments[index];
+    question.any_test_may_change_it = changed_by == ChangedBy::kAnyTest;
     const auto gate = std::ranges::find(gates, index, &Gate::fragment);
-    const bool skips_by_it = gate != gates.end() && !gate->is_required;
-    const bool prepares_after = std::any_of(used.upper_bound(index), used.end(), [&](int later) {
+    if (gate != gates.end() && !gate->is_required) question.asking_steps.insert(step);
+    const auto prepares = [&](int later) {
       return trace.fragments[later].kind >= Fragment::Kind::kFolder;
-    });
-    if (skips_by_it) question.asking_steps.insert(step);
-    if (prepares_after) question.preparing_steps.insert(step);
-    question.steps_for_a_missing_file += skips_by_it && FindsAFileMissing(condition);
+    };
+    if (std::any_of(used.upper_bound(index), used.end(), prepares))
+      question.preparing_steps.insert(step);
   }
 }
 
 void ChangingAnswers::List(const Symbols& symbols, Remarks& problems) const {
   for (const auto& [text, question] : questions_) {
-    const auto& [condition, asking, preparing, steps_for_a_missing_file] = question;
-    const bool another_prepares =
-        !asking.empty() && !preparing.empty() && (asking.size() > 1 || asking != preparing);
-    if (!another_prepares && steps_for_a_missing_file < 2) continue;
+    const auto& [condition, any_test_may_change_it, asking, preparing] = question;
+    const bool another_may_change_it =
+        (any_test_may_change_it && runs_several_tests_) ||
+        (!preparing.empty() && (asking.size() > 1 || asking != preparing));
+    if (asking.empty() || !another_may_change_it) continue;
     problems.try_emplace(condition->place, symbols.Show(condition->text),
-                         "each step asks this for itself, and another may have changed the answer; "
-                         "do that work in the CI job, before `proctor test`");
+                         "each step asks this for itself, and would skip itself wrongly if another "
+                         "changed the answer; if one can, do that work in the CI job");
   }
 }
 

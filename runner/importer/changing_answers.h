@@ -1,7 +1,7 @@
 #pragma once
 
-// A script asks a question once, but each step asks it again. If one step changes the answer, the
-// steps of both answers may skip themselves, and a test is lost.
+// A script asks a question once and in its place, but each step asks it again, and steps run in any
+// order. If one step changes the answer, another may skip itself, and a test is lost.
 
 #include <map>
 #include <set>
@@ -23,13 +23,14 @@ class ChangingAnswers {
  private:
   struct Question {
     const Fragment* condition = nullptr;
+    bool any_test_may_change_it = false;
     std::set<int> asking_steps;
-    std::set<int> preparing_steps;
-    int steps_for_a_missing_file = 0;
+    std::set<int> preparing_steps;  // After they have passed the question.
   };
 
   std::map<std::string, Question> questions_;
   int steps_ = 0;
+  bool runs_several_tests_ = false;
 };
 
 }  // namespace proctor
