@@ -89,8 +89,13 @@ several_cores = pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="aut
 
 def write_judged_suite(project, hook, folder="."):
     files = {f"{folder}/conftest.py": COUNTED_IN_A_FIXTURE + hook, "a/b/test_a.py": NAPS}
-    files |= {"a/b/conftest.py": "", "verdicts.py": "def condemn(): raise SystemExit(1)"}
-    write(project.folder, files)
+    verdicts = """
+        def condemn(): raise SystemExit(1)
+        class Judge:
+            def enforce(self, run): run.exitstatus = 1
+        judge = Judge()
+    """
+    write(project.folder, files | {"a/b/conftest.py": "", "verdicts.py": verdicts})
 
 
 @several_cores
@@ -101,6 +106,7 @@ def write_judged_suite(project, hook, folder="."):
         (AT_THE_END + "setattr(session, 'exitstatus', 1)", "a"),
         (AT_THE_END + "pytest.exit('no', 1)", "a"),
         (AT_THE_END + "verdicts.condemn()", "."),
+        (AT_THE_END + "from verdicts import judge; judge.enforce(session)", "."),
         ("def pytest_terminal_summary(): assert not is_wrong()", "."),
         ("def pytest_unconfigure(): is_wrong() and sys.exit(1)", "."),
     ],
@@ -114,7 +120,7 @@ def test_auto_gives_one_worker_to_a_suite_that_judges_itself(hook, folder, proje
 
 
 @several_cores
-@pytest.mark.parametrize("code", ["0", "pytest.ExitCode.OK"])
+@pytest.mark.parametrize("code", ["0", "pytest.ExitCode.OK", "0 if ran else session.exitstatus"])
 def test_auto_keeps_its_workers_where_the_hook_only_excuses(code, project):
     write_judged_suite(project, f"{AT_THE_END}session.exitstatus = {code}")
     result = project.step("--workers=auto", WANTED=0)
@@ -150,23 +156,66 @@ def test_the_session_that_gives_way_to_one_worker_cleans_up(project):
 
 
 @several_cores
-def test_auto_gives_one_worker_to_a_suite_that_needs_xdists_input(project):
-    conftest = "def pytest_configure_node(node): node.workerinput['database'] = node.gateway.id"
-    write(project.folder, {"conftest.py": conftest, "test_a.py": NAPS})
+@pytest.mark.parametrize(
+    ("body", "has_one"),
+    [
+        ("yield; assert not is_wrong()", True),
+        ("yield; is_wrong() and pytest.fail('no')", True),
+        ("assert not ran; yield; print(is_wrong())", False),
+    ],
+)
+def test_auto_gives_one_worker_where_a_shared_fixture_judges_at_its_end(body, has_one, project):
+    write_judged_suite(
+        project, f"@pytest.fixture(scope='session', autouse=True)\ndef gate(): {body}"
+    )
+    result = project.step("--workers=auto", WANTED=2)
+    assert (project.bare(WANTED=2), result.code) == (has_one, has_one), result.log
+    assert ("one worker, since the teardown of the fixture gate" in result.log) == has_one
+
+
+FOR_THE_CONTROLLER = "def pytest_sessionfinish():\n  if not os.getenv('PYTEST_XDIST_WORKER'): "
+
+
+@several_cores
+@pytest.mark.parametrize(
+    "hook",
+    [
+        "def pytest_configure_node(node): node.workerinput['database'] = node.gateway.id",
+        "def pytest_runtest_logreport(report): print(report.nodeid, file=open('log', 'a'))",
+        FOR_THE_CONTROLLER + "open('report', 'w')",
+    ],
+)
+def test_auto_gives_one_worker_to_a_suite_that_needs_one_process_or_xdist(hook, project):
+    write_judged_suite(project, hook)
     result = project.step("--workers=auto", "-pxdist.plugin")
-    assert result.code == 0 and "one worker, since conftest keeps workers apart" in result.log
+    assert result.code == 0 and f"one worker, since {hook[4 : hook.index('(')]}" in result.log
 
 
-def test_a_hook_for_xdists_controller_runs_once_and_one_for_its_workers_in_each(project):
+def test_a_check_that_is_left_to_xdists_controller_is_made(project):
+    write_judged_suite(project, FOR_THE_CONTROLLER + "sys.exit(1)")
+    assert_needs_one_worker(project, "pytest_sessionfinish in conftest.py", 1)
+
+
+def test_another_workers_report_has_this_workers_item(project):
     conftest = """
-        import os
+        import pytest
+        NAMES = {
+            "short": lambda report: report.item.name,
+        }
+        name = NAMES["short"]
+        @pytest.hookimpl(wrapper=True)
+        def pytest_runtest_makereport(item):
+            report = yield
+            report.item = item
+            return report
         def pytest_terminal_summary(terminalreporter):
-            who = os.environ.get("PYTEST_XDIST_WORKER") or len(terminalreporter.stats["passed"])
-            print(who, file=open("journal", "a"))
+            print(*(name(each) for each in terminalreporter.stats["passed"]), file=open("all", "w"))
     """
-    write(project.folder, {"conftest.py": conftest, "test_a.py": HALF_SKIP})
-    assert project.step("--workers=3").code == 0
-    assert sorted((project.folder / "journal").read_text().split()) == ["6", "gw0", "gw1", "gw2"]
+    write(project.folder, {"conftest.py": conftest, "test_a.py": NAPS})
+    assert project.step("--workers=4").code == 0
+    assert sorted((project.folder / "all").read_text().split()) == [
+        f"test_a[{i}]" for i in range(4)
+    ]
 
 
 @needs_plugins

@@ -1,17 +1,17 @@
-"""Reads the user's own hooks for the end of a session, which each of a step's `workers` runs."""
+"""Reads what the user's own code does at the end of a session, which each worker has."""
 
 from __future__ import annotations
 
 import ast
-import functools
+import dis
 import inspect
+import itertools
 import os
-from typing import Any, Iterator
+from typing import Any, Iterator, NamedTuple
 
 import pytest
 
-from proctor._fork_hazards import is_library
-from proctor._pytest_hooks import file_of
+from proctor._pytest_hooks import file_of, is_the_users, own_hooks
 
 _NAMES = (
     "pytest_runtestloop",
@@ -19,76 +19,89 @@ _NAMES = (
     "pytest_terminal_summary",
     "pytest_unconfigure",
 )
-_WORKER = "PYTEST_XDIST_WORKER"
 
 
-def _own_hooks(config: pytest.Config) -> Iterator[tuple[str, Any]]:
+class EndHook(NamedTuple):
+    place: str
+    can_fail: bool
+    # It may leave its work to pytest-xdist's controller, which a step does not have.
+    asks_for_its_worker: bool
+
+
+def end_hooks(config: pytest.Config) -> Iterator[EndHook]:
     for name in _NAMES:
-        hooks = getattr(config.hook, name).get_hookimpls()
-        yield from ((name, hook) for hook in hooks if not is_library(file_of(hook.function)))
+        for place, function in own_hooks(config, name):
+            nodes = list(_code_reached_from(function, set()))
+            values = (getattr(node, "value", "") for node in nodes)
+            yield EndHook(place, any(map(_can_fail, nodes)), "PYTEST_XDIST_WORKER" in values)
 
 
-def hook_that_can_fail(config: pytest.Config) -> str:
-    """Its name and file, or ""."""
-    for name, hook in _own_hooks(config):
-        if any(map(_fails_the_session, _code_reached_from(hook.function, set()))):
-            return f"{name} in {os.path.basename(file_of(hook.function) or '')}"
+def fixture_that_can_fail_at_its_end(session: pytest.Session) -> str:
+    """The name of one that several cases share, or "". A suite may have many, so none is parsed."""
+    for name, definitions in session._fixturemanager._arg2fixturedefs.items():
+        for function in (
+            inspect.unwrap(each.func) for each in definitions if each.scope != "function"
+        ):
+            if not (inspect.isgeneratorfunction(function) and is_the_users(function)):
+                continue
+            code = dis.get_instructions(getattr(function, "__func__", function))
+            for step in itertools.dropwhile(lambda step: step.opname != "YIELD_VALUE", code):
+                if (step.opname == "RAISE_VARARGS" and step.arg) or step.argval in ("exit", "fail"):
+                    return name
     return ""
 
 
-def run_as_the_controller_too(config: pytest.Config) -> None:
-    """A hook may leave its work to the one process of pytest-xdist that lacks the variable."""
-
-    def twice(function: Any) -> Any:
-        @functools.wraps(function)
-        def call(*arguments: Any) -> None:
-            function(*arguments)
-            with pytest.MonkeyPatch.context() as patch:
-                patch.delenv(_WORKER, raising=False)
-                function(*arguments)
-
-        return call
-
-    for _, hook in _own_hooks(config):
-        values = (getattr(node, "value", "") for node in _code_reached_from(hook.function, set()))
-        if not inspect.isgeneratorfunction(hook.function) and _WORKER in values:
-            hook.function = twice(hook.function)
-
-
 def _code_reached_from(function: Any, seen: set[Any]) -> Iterator[ast.AST]:
-    """That of the function, and of the user's other functions that it names."""
+    """That of the function, and of the user's other functions that it calls by name."""
     function = inspect.unwrap(getattr(function, "__func__", function))
-    if function in seen or not inspect.isfunction(function) or is_library(file_of(function)):
+    if function in seen or not inspect.isfunction(function) or not is_the_users(function):
         return
     seen.add(function)
-    try:
-        source = inspect.getsource(function)
-    except OSError:  # Made by `exec`, or shipped as bytecode.
-        return
     names = function.__globals__
     holders = (each for each in list(names.values()) if type(each) in (type, type(os)))
     scopes = [names, *map(vars, holders)]
-    for node in ast.walk(ast.parse(f"if 1:\n{source}" if source[0].isspace() else source)):
+    for node in _code_of(function):
         yield node
         for scope in scopes if isinstance(node, ast.Call) else ():
             callee = scope.get(_name_of(getattr(node, "func", node)))
-            if type(callee) is type(function):
+            if type(callee) in (type(function), staticmethod, classmethod):
                 yield from _code_reached_from(callee, seen)
+
+
+def _code_of(function: Any) -> Iterator[ast.AST]:
+    """None for one that `exec` made."""
+    path = file_of(function) or ""
+    if not os.path.isfile(path):
+        return
+    with open(path, "rb") as file:
+        module = ast.parse(file.read())
+    for node in ast.walk(module):
+        if isinstance(node, (ast.FunctionDef, ast.Lambda)):
+            first = [*getattr(node, "decorator_list", ()), node][0]
+            if first.lineno == function.__code__.co_firstlineno:
+                yield from ast.walk(node)
 
 
 def _name_of(node: ast.AST) -> str:
     return getattr(node, "attr", None) or getattr(node, "id", "")
 
 
-def _fails_the_session(node: ast.AST) -> bool:
-    verdicts = ("exitstatus", "testsfailed")
+def _is_no_worse(status: ast.AST) -> bool:
+    """Many suites only turn the code for no tests into a pass."""
+    if isinstance(status, ast.IfExp):
+        return _is_no_worse(status.body) and _is_no_worse(status.orelse)
+    return getattr(status, "value", None) == 0 or _name_of(status) in ("OK", "exitstatus")
+
+
+def _can_fail(node: ast.AST) -> bool:
     if isinstance(node, (ast.Assign, ast.AugAssign)):
         targets = node.targets if isinstance(node, ast.Assign) else [node.target]
-        # Many suites only turn the code for no tests into a pass.
-        is_a_pass = getattr(node.value, "value", None) == 0 or _name_of(node.value) == "OK"
-        return not is_a_pass and any(getattr(each, "attr", "") in verdicts for each in targets)
+        is_verdict = any(
+            getattr(each, "attr", "") in ("exitstatus", "testsfailed") for each in targets
+        )
+        return is_verdict and not _is_no_worse(node.value)
     if isinstance(node, ast.Call):
-        sets_it = any(getattr(each, "value", "") in verdicts for each in node.args)
-        name = _name_of(node.func)
-        return name in ("exit", "fail") or (name == "setattr" and sets_it)
-    return isinstance(node, (ast.Raise, ast.Assert))
+        # Whatever is given the session can set its status.
+        given = map(_name_of, [*node.args, *(keyword.value for keyword in node.keywords)])
+        return _name_of(node.func) in ("exit", "fail") or bool({"session", "_session"} & {*given})
+    return isinstance(node, ast.Assert) or (isinstance(node, ast.Raise) and node.exc is not None)

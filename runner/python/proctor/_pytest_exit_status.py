@@ -7,9 +7,8 @@ from typing import Any
 
 import pytest
 
-from proctor._fork_hazards import is_library
 from proctor._pytest_collection import Wrapper
-from proctor._pytest_hooks import change_argument, file_of, package_of
+from proctor._pytest_hooks import change_argument, is_the_users, package_of
 from proctor._pytest_shared_reports import is_replayed
 from proctor._warm_start import is_own_process
 
@@ -58,7 +57,7 @@ def _adjust(hook: Any, session: pytest.Session) -> None:
     """A plugin is not to record our 0 as the session's result, nor to put pytest's code back."""
     if package_of(hook) == "syrupy":
         change_argument(hook, "exitstatus", lambda _: pytest.ExitCode.OK)
-    elif is_library(file_of(hook.function)) and not inspect.isgeneratorfunction(hook.function):
+    elif not is_the_users(hook.function) and not inspect.isgeneratorfunction(hook.function):
         function, status = hook.function, session.exitstatus
 
         def call(*arguments: Any) -> None:

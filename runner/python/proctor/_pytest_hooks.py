@@ -4,7 +4,12 @@ from __future__ import annotations
 
 import functools
 import inspect
-from typing import Any, Callable
+import os
+from typing import Any, Callable, Iterator
+
+import pytest
+
+from proctor._fork_hazards import is_library
 
 
 def package_of(hook: Any) -> str:
@@ -14,6 +19,17 @@ def package_of(hook: Any) -> str:
 def file_of(function: Any) -> str | None:
     """Not by its module's name, which many a conftest.py shares."""
     return getattr(getattr(inspect.unwrap(function), "__code__", None), "co_filename", None)
+
+
+def is_the_users(function: Any) -> bool:
+    return not is_library(file_of(function))
+
+
+def own_hooks(config: pytest.Config, name: str) -> Iterator[tuple[str, Any]]:
+    """The user's implementations of that hook: where each is, and its function."""
+    for hook in getattr(config.hook, name).get_hookimpls() if hasattr(config.hook, name) else ():
+        if is_the_users(hook.function):
+            yield f"{name} in {os.path.basename(file_of(hook.function) or '')}", hook.function
 
 
 def change_argument(hook: Any, name: str, change: Callable[[Any], Any]) -> None:

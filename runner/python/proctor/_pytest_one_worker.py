@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import sys
 from argparse import Namespace
 
 import pytest
 
-from proctor._pytest_end_hooks import hook_that_can_fail
-from proctor._pytest_hooks import package_of
+from proctor._pytest_end_hooks import end_hooks, fixture_that_can_fail_at_its_end
+from proctor._pytest_hooks import own_hooks
 
 # By the name that the plugin gives to the option's value.
 _OPTIONS = {
@@ -21,8 +22,6 @@ _OPTIONS = {
     "update_new_snapshots_only": "syrupy edits the snapshots",
     "update_snapshots": "syrupy edits the snapshots",
 }
-# What these hand to each of pytest-xdist's workers, ours can do without.
-_NEED_NO_WORKER_INPUT = ("pytest_cov", "pytest_randomly", "pytest_rerunfailures")
 
 
 def reason_in_options(options: Namespace) -> str:
@@ -43,6 +42,9 @@ def reason_in_session(config: pytest.Config, items: list[pytest.Item]) -> str:
         option("max_warnings") is not None or config.getini("max_warnings") not in (None, "")
     ):
         return "--max-warnings counts the warnings of one process"
+    for hook in end_hooks(config):
+        if hook.can_fail and hook.asks_for_its_worker:
+            return f"{hook.place} may leave a check to pytest-xdist's controller"
     is_off = option("benchmark_skip") or (
         option("benchmark_disable") and not option("benchmark_enable")
     )
@@ -59,10 +61,20 @@ def reason_in_session(config: pytest.Config, items: list[pytest.Item]) -> str:
 
 def doubt_in_hooks(config: pytest.Config) -> str:
     """Only the user can tell whether such a hook is right under workers."""
-    if hook := hook_that_can_fail(config):
-        return f"{hook} can fail the run as a whole"
-    configure_node = getattr(config.hook, "pytest_configure_node", None)
-    for each in configure_node.get_hookimpls() if configure_node else ():
-        if package_of(each) not in _NEED_NO_WORKER_INPUT:
-            return f"{package_of(each)} keeps workers apart through pytest-xdist's workerinput"
+    for hook in end_hooks(config):
+        if hook.can_fail:
+            return f"{hook.place} can fail the run as a whole"
+        if hook.asks_for_its_worker:
+            return f"{hook.place} may need pytest-xdist's controller"
+    for place, _ in own_hooks(config, "pytest_runtest_logreport"):
+        return f"{place} would be given other processes' reports"
+    for place, _ in own_hooks(config, "pytest_configure_node"):
+        return f"{place} is called only by pytest-xdist"
+    if "sqlalchemy.testing.plugin.pytestplugin" in sys.modules:
+        return "SQLAlchemy's plugin keeps only pytest-xdist's workers apart"
     return ""
+
+
+def doubt_in_fixtures(session: pytest.Session) -> str:
+    name = fixture_that_can_fail_at_its_end(session)
+    return name and f"the teardown of the fixture {name} may judge all its cases together"

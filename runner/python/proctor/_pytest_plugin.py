@@ -9,10 +9,9 @@ from typing import Callable
 import pytest
 
 from proctor._channel import Channel
-from proctor._fork_hazards import is_library
 from proctor._pytest_collection import Wrapper
 from proctor._pytest_exit_status import ExitStatus
-from proctor._pytest_hooks import file_of
+from proctor._pytest_hooks import own_hooks
 from proctor._pytest_inputs import look_above_the_root
 from proctor._pytest_one_worker import doubt_in_hooks, reason_in_options
 from proctor._pytest_reporter import Reporter
@@ -67,9 +66,8 @@ def pytest_configure_before_others(config: pytest.Config) -> None:
     if not warm_start.is_pending():
         return
     # Each worker runs these, so each needs its own of what they clean up.
-    for hook in (config.hook.pytest_unconfigure, config.hook.pytest_sessionfinish):
-        if not all(is_library(file_of(each.function)) for each in hook.get_hookimpls()):
-            warm_start.settle()
+    if any(any(own_hooks(config, name)) for name in ("pytest_unconfigure", "pytest_sessionfinish")):
+        warm_start.settle()
     # It would start a thread and a socket for xdist's workers, of which there are none.
     if reruns := sys.modules.get("pytest_rerunfailures"):
         vars(reruns)["HAS_PYTEST_HANDLECRASHITEM"] = bool(getattr(config.option, "tx", None))

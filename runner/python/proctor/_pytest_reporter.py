@@ -15,7 +15,7 @@ from proctor._fingerprint import Fingerprints
 from proctor._pytest_collection import FileGate, Wrapper, keep_only
 from proctor._pytest_ids import file_id, ids_of
 from proctor._pytest_inputs import missing_inputs
-from proctor._pytest_one_worker import doubt_in_hooks, reason_in_session
+from proctor._pytest_one_worker import doubt_in_fixtures, doubt_in_hooks, reason_in_session
 from proctor._pytest_shared_reports import is_replayed
 from proctor._pytest_workers import WorkerLoop, XdistFixtures, group_of
 from proctor._unittest_script import has_set_up
@@ -139,7 +139,8 @@ class Reporter:
 
     def _leave_if_one_worker_is_needed(self, items: list[pytest.Item]) -> None:
         why = reason_in_session(self._config, items) if self.worker.has_peers else ""
-        why = why or (doubt_in_hooks(self._config) if self.worker.peers_are_optional else "")
+        if self.worker.peers_are_optional and len(items) > 1:
+            why = why or doubt_in_hooks(self._config) or doubt_in_fixtures(items[0].session)
         if why:
             self.worker.need_one_worker(why)
             pytest.exit(why)  # So that its hooks clean up.

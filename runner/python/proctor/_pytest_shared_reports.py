@@ -95,6 +95,9 @@ class SharedReports:
             data = self._config.hook.pytest_report_to_serializable(
                 config=self._config, report=report
             )
+            # The last worker has an item of its own for the case.
+            for name, value in (data or {}).items():
+                data[name] = pytest.Item if isinstance(value, pytest.Item) else value
             self._reports.append(_portable(data))
 
     def _append(self, item: pytest.Item) -> None:
@@ -121,7 +124,8 @@ class SharedReports:
             worker, reports = tries[item.nodeid]
             item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
             for report in list(map(self._restore, reports)) or _reports_of_a_lost_case(item):
-                vars(report)["proctor_worker"] = worker
+                holders = [name for name, value in vars(report).items() if value is pytest.Item]
+                vars(report).update(dict.fromkeys(holders, item), proctor_worker=worker)
                 item.ihook.pytest_runtest_logreport(report=report)
             item.ihook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
 

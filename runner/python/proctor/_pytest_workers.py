@@ -11,7 +11,6 @@ from typing import Any
 import pytest
 
 from proctor._pytest_collection import Wrapper
-from proctor._pytest_end_hooks import run_as_the_controller_too
 from proctor._pytest_hooks import change_argument, package_of
 from proctor._pytest_shared_reports import SharedReports, has_listeners, is_replayed
 from proctor._worker import Worker
@@ -151,7 +150,6 @@ class WorkerLoop:
                 if self._config.pluginmanager.has_plugin("terminalreporter"):
                     patch.setattr(self._config.get_terminal_writer(), "_file", io.StringIO())
                 self._shared.replay(self._items, show_life=self._worker.is_last)
-            run_as_the_controller_too(self._config)
         if controller and not is_last:
             controller.cov.stop()
             controller.cov.save()
