@@ -105,6 +105,7 @@ def write_judged_suite(project, hook, folder="."):
         (AT_THE_END + "session.exitstatus |= 1", "."),
         (AT_THE_END + "setattr(session, 'exitstatus', 1)", "a"),
         (AT_THE_END + "pytest.exit('no', 1)", "a"),
+        (AT_THE_END + "exitstatus = 1; session.exitstatus = exitstatus", "."),
         (AT_THE_END + "verdicts.condemn()", "."),
         (AT_THE_END + "from verdicts import judge; judge.enforce(session)", "."),
         ("def pytest_terminal_summary(): assert not is_wrong()", "."),

@@ -96,9 +96,7 @@ def _is_no_worse(status: ast.AST) -> bool:
 def _can_fail(node: ast.AST) -> bool:
     if isinstance(node, (ast.Assign, ast.AugAssign)):
         targets = node.targets if isinstance(node, ast.Assign) else [node.target]
-        is_verdict = any(
-            getattr(each, "attr", "") in ("exitstatus", "testsfailed") for each in targets
-        )
+        is_verdict = any(_name_of(each) in ("exitstatus", "testsfailed") for each in targets)
         return is_verdict and not _is_no_worse(node.value)
     if isinstance(node, ast.Call):
         # Whatever is given the session can set its status.
