@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import dis
+import functools
 import inspect
 import itertools
 import os
@@ -68,18 +69,20 @@ def _code_reached_from(function: Any, seen: set[Any]) -> Iterator[ast.AST]:
                 yield from _code_reached_from(callee, seen)
 
 
-def _code_of(function: Any) -> Iterator[ast.AST]:
-    """None for one that `exec` made."""
-    path = file_of(function) or ""
-    if not os.path.isfile(path):
-        return
+@functools.lru_cache(maxsize=None)
+def _functions_in(path: str) -> list[ast.FunctionDef | ast.Lambda]:
     with open(path, "rb") as file:
-        module = ast.parse(file.read())
-    for node in ast.walk(module):
-        if isinstance(node, (ast.FunctionDef, ast.Lambda)):
-            first = [*getattr(node, "decorator_list", ()), node][0]
-            if first.lineno == function.__code__.co_firstlineno:
-                yield from ast.walk(node)
+        nodes = ast.walk(ast.parse(file.read()))
+    return [node for node in nodes if isinstance(node, (ast.FunctionDef, ast.Lambda))]
+
+
+def _code_of(function: Any) -> Iterator[ast.AST]:
+    """Empty for one that `exec` made."""
+    path = file_of(function) or ""
+    for node in _functions_in(path) if os.path.isfile(path) else ():
+        first = [*getattr(node, "decorator_list", ()), node][0]
+        if first.lineno == function.__code__.co_firstlineno:
+            yield from ast.walk(node)
 
 
 def _name_of(node: ast.AST) -> str:
