@@ -30,11 +30,11 @@ EXPECTED = {
 ORDINARY = ["pass", "pass", "fail", "skip"]
 
 
-@pytest.mark.parametrize("framework", ["pytest", "unittest", "gtest"])
-def test_each_case_is_reported_once_with_its_true_outcome(framework, tmp_path, tmp_path_factory):
+def seeded_faults(framework, tmp_path, tmp_path_factory, faults_for_each_hang):
+    """The fault of each case, the name of their daemons, and the variables that inject them."""
     generator = random.Random(framework)
     quick = [fault for fault in EXPECTED if fault not in (*ORDINARY, "hang")]
-    faults = ["hang"] * (1 + FAULT_COUNT // 100) + quick
+    faults = ["hang"] * (1 + FAULT_COUNT // faults_for_each_hang) + quick
     faults += generator.choices(quick, k=FAULT_COUNT - len(faults))
     faults += generator.choices(ORDINARY, k=2 * FAULT_COUNT)
     generator.shuffle(faults)
@@ -47,6 +47,12 @@ def test_each_case_is_reported_once_with_its_true_outcome(framework, tmp_path, t
         "PROCTOR_DEVICE_COUNT": 1,
         "PYTEST_DISABLE_PLUGIN_AUTOLOAD": 1,
     }
+    return faults, daemon, environment
+
+
+@pytest.mark.parametrize("framework", ["pytest", "unittest", "gtest"])
+def test_each_case_is_reported_once_with_its_true_outcome(framework, tmp_path, tmp_path_factory):
+    faults, daemon, environment = seeded_faults(framework, tmp_path, tmp_path_factory, 100)
     command = command_for(framework, tmp_path, tmp_path_factory)
     result = run_step(tmp_path, "--case-timeout=2", "--preload=json", *command, env=environment)
 

@@ -1,20 +1,18 @@
 """A step's `workers`, with real processes of each framework."""
 
 import os
-import random
 import re
 import sys
-import uuid
 from collections import Counter
 
 import pytest
-from faults import build_gtest, command_for, processes_named
+from faults import command_for, processes_named
 from junit_schema import assert_valid
 from outside import write
 from product import PROCTOR, proctor
 from results import run_step
 from terminal import run_on_terminal
-from test_fault_injection import EXPECTED, FAULT_COUNT, ORDINARY
+from test_fault_injection import EXPECTED, seeded_faults
 
 PYTEST = ("--", sys.executable, "-m", "pytest")
 UNITTEST = ("--", sys.executable, "-m", "unittest")
@@ -42,20 +40,7 @@ def rerun_alone(result):
 
 @pytest.mark.parametrize("framework", ["pytest", "unittest", "gtest"])
 def test_each_fault_costs_its_own_case_alone(framework, step, tmp_path, tmp_path_factory):
-    generator = random.Random(framework)
-    quick = [fault for fault in EXPECTED if fault not in (*ORDINARY, "hang")]
-    faults = ["hang"] * (1 + FAULT_COUNT // 30) + quick
-    faults += generator.choices(quick, k=FAULT_COUNT - len(faults))
-    faults += generator.choices(ORDINARY, k=2 * FAULT_COUNT)
-    generator.shuffle(faults)
-    daemon = f"daemon-{uuid.uuid4()}"
-    variables = {
-        "FAULTS": " ".join(faults),
-        "JOURNAL": tmp_path / "journal",
-        "DAEMON_NAME": daemon,
-        "LD_LIBRARY_PATH": build_gtest(tmp_path_factory).parent,
-        "PROCTOR_DEVICE_COUNT": 1,
-    }
+    faults, daemon, variables = seeded_faults(framework, tmp_path, tmp_path_factory, 30)
     command = command_for(framework, tmp_path, tmp_path_factory)
     result = step("--case-timeout=2", "--workers=4", *command, env=variables)
 
