@@ -193,6 +193,21 @@ def test_pytest_remembers_the_failures_of_all_workers(step, tmp_path):
     assert list(step(*PYTEST, "--lf").outcomes) == ["test_a[0]", "test_a[2]", "test_a[4]"]
 
 
+def test_workers_end_their_sessions_side_by_side(step, tmp_path):
+    hook = """
+        import os, time
+        def pytest_terminal_summary():
+            print(file=open("ending", "a"))
+            give_up = time.monotonic() + 20
+            while os.path.getsize("ending") < 2 and time.monotonic() < give_up: time.sleep(0.01)
+            print(os.path.getsize("ending") >= 2, file=open("met", "a"))
+    """
+    cases = "import pytest\n@pytest.mark.parametrize('i', range(3))\ndef test_a(i): pass"
+    write(tmp_path, {"conftest.py": hook, "test_a.py": cases})
+    step("--workers=3", *PYTEST)
+    assert (tmp_path / "met").read_text().split() == ["True"] * 3
+
+
 def test_the_first_failure_stops_all_workers(step, tmp_path):
     cases = "@pytest.mark.parametrize('i', range(200))\ndef test_a(i): time.sleep(0.05); assert i"
     write(tmp_path, {"test_a.py": "import pytest, time\n" + cases})

@@ -10,12 +10,14 @@ from product import PROCTOR
 from terminal import run_on_terminal
 
 CASES = """
-    import os, pytest, time
+    import atexit, os, pytest, time
     @pytest.mark.parametrize("i", range(8))
     def test_a(i):
         time.sleep(0.3)
         if os.environ["PROCTOR_WORKER"] == "1":
+            atexit.register(time.sleep, 1.5)  # Time for the progress to show a failure.
             assert open(os.environ["SETTING"]).read() == "good"
+            atexit.unregister(time.sleep)
 """
 
 

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import contextlib
 import fcntl
+import functools
 import io
 import os
-from typing import Any
+from typing import Any, Callable
 
 import pytest
 
@@ -76,6 +77,11 @@ class WorkerLoop:
             for hook in caller.get_hookimpls():
                 if package_of(hook) not in _ONLY_PASS_NEXT_ITEM_ON:
                     change_argument(hook, "nextitem", _real_item)
+        # Only this hook waits its turn, since the others may be slow.
+        for hook in config.hook.pytest_sessionfinish.get_hookimpls():
+            if hook.plugin_name == "lfplugin":
+                merge = functools.partial(self._merge_last_failures, hook.function)
+                hook.function = functools.update_wrapper(merge, hook.function)  # type: ignore[misc]
         if terminal := config.pluginmanager.get_plugin("terminalreporter"):
             terminal.showfspath = False
         # pytest empties that folder when it first needs it.
@@ -120,20 +126,16 @@ class WorkerLoop:
             with contextlib.suppress(AttributeError):
                 self._coverage().cov._collector.flush_data()
 
-    @pytest.hookimpl(hookwrapper=True)
-    def pytest_sessionfinish(self) -> Wrapper:
+    def _merge_last_failures(self, write: Callable[[pytest.Session], None], session: Any) -> None:
         """Each worker would write over the failures that the others have left for --lf."""
-        if not (self._config.pluginmanager.has_plugin("lfplugin") and self._config.cache):
-            yield
-            return
-        cache, key = self._config.cache, "cache/lastfailed"
+        cache, key = session.config.cache, "cache/lastfailed"
         with contextlib.ExitStack() as until_written:
             lock = os.open(self._config.rootpath, os.O_RDONLY)
             until_written.callback(os.close, lock)
             with contextlib.suppress(OSError):  # A file system with no locks.
                 fcntl.flock(lock, fcntl.LOCK_EX)
             known = {**cache.get(key, {}), **self._has_failed}
-            yield
+            write(session)
             written = cache.get(key, {})
             broken_files = {id: True for id in written if "::" not in id}
             failed = {id: True for id, failed in known.items() if failed and "::" in id}
