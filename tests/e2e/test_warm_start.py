@@ -139,3 +139,12 @@ def test_bytecode_that_python_cannot_keep_is_kept_by_its_source(env, tmp_path):
         entries.append(len(list(tmp_path.glob(".cache/bytecode-0/*"))))
     assert entries[0] > 0 and entries[1:] == [entries[0], entries[2]] and entries[2] > entries[1]
     assert "ops.py:2" in result.cases[0].text
+
+
+def test_kept_bytecode_hides_no_warning_of_the_compiler(tmp_path):
+    source = "#" * 2000 + "\ndef check(): return 1 is 1"
+    write(tmp_path, {"test_a.py": "from ops import check" + CASES, "ops.py": source})
+    for action, code in [("default", 0), ("error", 1)]:
+        env = {"PYTHONDONTWRITEBYTECODE": 1, "PYTEST_ADDOPTS": f"-W {action}::SyntaxWarning"}
+        result, _ = run_suite(tmp_path, env=env)
+        assert result.code == code, result.log

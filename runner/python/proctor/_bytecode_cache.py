@@ -7,10 +7,12 @@ entry is never stale.
 from __future__ import annotations
 
 import _imp
+import _thread
 import contextlib
 import marshal
 import os
 import sys
+import warnings
 from importlib.machinery import SourceFileLoader
 from importlib.util import source_hash
 from typing import Any
@@ -35,9 +37,15 @@ def install() -> None:
             code = marshal.loads(file.read())
             _imp._fix_co_filename(code, path)  # type: ignore[attr-defined]
             return code
-        code = plain_compile(loader, source, path, *rest)
-        loader.set_data(entry, marshal.dumps(code))
-        return code
+        # An entry would hide a warning, which another run may make an error. The filters are
+        # those of all threads.
+        if not _thread._count():
+            with contextlib.suppress(SyntaxError), warnings.catch_warnings():
+                warnings.simplefilter("error")
+                code = plain_compile(loader, source, path, *rest)
+                loader.set_data(entry, marshal.dumps(code))
+                return code
+        return plain_compile(loader, source, path, *rest)
 
     SourceFileLoader.source_to_code = source_to_code  # type: ignore[method-assign,assignment]
 
