@@ -1,18 +1,24 @@
 #include "runner/step/case_dealer.h"
 
 #include <algorithm>
+#include <span>
 #include <tuple>
 #include <utility>
 
 namespace proctor {
 namespace {
 
-// The longest job goes first once each worker has time left for only this many like it.
+// A job goes first in its range once each worker has time left for only this many like it.
 constexpr double kUrgentWithin = 5;
+// Only then may any worker take it. Much of its time may be set-up that its neighbours share.
+constexpr double kCriticalWithin = 2;
 constexpr double kLeastSecondsToGoFirst = 0.05;
 // A neighbour that is nearly as long will do as well.
 constexpr double kNearlyAsLong = 0.8;
 constexpr size_t kMostPassedOver = 64;
+constexpr double kSlowAfterUsualCases = 3;
+// In files of the usual size.
+constexpr double kWeightOfAFileNotBegun = 10;
 constexpr double kWeightOfThePast = 0.9;
 // So that cases which take no time still spread.
 constexpr double kLeastSecondsOfAJob = 1e-4;
@@ -27,7 +33,10 @@ CaseDealer::CaseDealer(std::vector<Job> jobs)
     unknown_cases_left_ += jobs_[job].seconds ? 0 : jobs_[job].entries.size();
   }
   const auto files = std::ranges::count(jobs_, true, &Job::begins_a_file);
-  if (files > 1) cases_for_a_file_ = static_cast<double>(jobs_.size()) / static_cast<double>(files);
+  if (files > 1) {
+    cases_for_a_file_ =
+        kWeightOfAFileNotBegun * static_cast<double>(jobs_.size()) / static_cast<double>(files);
+  }
   std::ranges::stable_sort(longest_first_, std::greater(),
                            [&](size_t job) { return *jobs_[job].seconds; });
 }
@@ -62,8 +71,9 @@ void CaseDealer::Steal(int thief) {
     if (is_taken_[job]) return 0.0;
     if (jobs_[job].seconds) return std::max(*jobs_[job].seconds, kLeastSecondsOfAJob);
     const double cases = static_cast<double>(jobs_[job].entries.size());
-    const double own = std::max(Estimate(worker, jobs_[job]).value_or(cases * usual),
-                                cases * running_[worker].seconds / 2);
+    const double running = running_[worker].is_relieved ? 0 : running_[worker].seconds;
+    const double own =
+        std::max(Estimate(worker, jobs_[job]).value_or(cases * usual), cases * running / 2);
     return std::max(own, kLeastSecondsOfAJob) +
            (jobs_[job].begins_a_file ? cases_for_a_file_ * usual : 0);
   };
@@ -88,51 +98,46 @@ void CaseDealer::Steal(int thief) {
   ranges_[thief] = {middle, std::exchange(range.end, middle)};
 }
 
-std::optional<size_t> CaseDealer::LongestIfUrgent(int workers, uint64_t free_memory) {
+std::optional<size_t> CaseDealer::LongestIfUrgent(int worker, int workers, uint64_t free_memory) {
   while (first_untaken_ < longest_first_.size() && is_taken_[longest_first_[first_untaken_]])
     ++first_untaken_;
-  const double least = UrgentSeconds(workers);
-  size_t passed_over = 0;
-  for (size_t i = first_untaken_; i < longest_first_.size() && passed_over < kMostPassedOver; ++i) {
-    const size_t job = longest_first_[i];
-    if (*jobs_[job].seconds < least) break;
-    if (is_taken_[job]) continue;
-    if (jobs_[job].memory <= free_memory) return job;
-    ++passed_over;
+  const Range& range = ranges_[worker];
+  const double time_left = SecondsLeft() / workers;
+  for (const size_t job : std::span(longest_first_).subspan(first_untaken_)) {
+    const double seconds = *jobs_[job].seconds;
+    if (seconds < std::max(time_left / kUrgentWithin, kLeastSecondsToGoFirst)) break;
+    const bool may_take =
+        (range.begin <= job && job < range.end) || seconds >= time_left / kCriticalWithin;
+    if (may_take && !is_taken_[job] && jobs_[job].memory <= free_memory) return job;
   }
   return std::nullopt;
 }
 
-double CaseDealer::UrgentSeconds(int workers) const {
-  return std::max(SecondsLeft() / workers / kUrgentWithin, kLeastSecondsToGoFirst);
-}
-
-std::optional<size_t> CaseDealer::NeighbourOfASlowCase(int workers) {
-  if (!has_timed_a_case()) return std::nullopt;
-  for (auto& [worker, running] : running_) {
-    // One more each time that the case has run long again, as the guess may be wrong.
-    if (running.seconds < (running.neighbours_taken + 1) * UrgentSeconds(workers)) continue;
-    const std::optional<size_t> front = Front(worker);
-    if (!front || jobs_[*front].seconds || jobs_[*front].begins_a_file) continue;
-    if (running.seconds < kUrgentWithin * pace_of_all_.seconds / pace_of_all_.cases) continue;
-    ++running.neighbours_taken;
-    return front;
+void CaseDealer::RelieveASlowWorker(int worker, int workers) {
+  if (!has_timed_a_case()) return;
+  const double slow = std::max({SecondsLeft() / workers / kUrgentWithin, kLeastSecondsToGoFirst,
+                                kSlowAfterUsualCases * pace_of_all_.seconds / pace_of_all_.cases});
+  for (auto& [other, running] : running_) {
+    if (running.seconds < slow || running.is_relieved) continue;
+    const std::optional<size_t> front = Front(other);
+    if (!front || jobs_[*front].seconds) continue;
+    running.is_relieved = true;
+    return std::swap(ranges_[worker], ranges_[other]);
   }
-  return std::nullopt;
 }
 
 const CaseDealer::Job* CaseDealer::Next(int worker, int workers, uint64_t free_memory) {
   if (jobs_left_ == 0) return nullptr;
   if (ranges_.empty()) ranges_[worker] = {0, jobs_.size()};
   running_[worker] = {};
-  if (const std::optional<size_t> job = NeighbourOfASlowCase(workers)) return Take(*job);
+  RelieveASlowWorker(worker, workers);
   if (!Front(worker)) Steal(worker);
   const size_t front = *Front(worker);
   size_t choice = front;
   const size_t end = std::min(ranges_[worker].end, front + kMostPassedOver);
   while (choice < end && (is_taken_[choice] || jobs_[choice].memory > free_memory)) ++choice;
   const std::optional<size_t> longest =
-      workers > 1 ? LongestIfUrgent(workers, free_memory) : std::nullopt;
+      workers > 1 ? LongestIfUrgent(worker, workers, free_memory) : std::nullopt;
   if (choice == end) return Take(longest.value_or(front));
   const bool prefers_longest =
       longest && jobs_[choice].seconds.value_or(0) < kNearlyAsLong * *jobs_[*longest].seconds;

@@ -9,7 +9,7 @@ namespace proctor {
 
 // Chooses what each worker runs next. A worker goes through a range of neighbours, which share
 // fixtures and compiled kernels, and then takes the back half of the range that would end last.
-// A job that is long for the time that is left goes ahead of all that.
+// A job that is long for the time that is left goes first.
 class CaseDealer {
  public:
   // A case, or a group of them that must stay together.
@@ -51,17 +51,17 @@ class CaseDealer {
 
   struct Running {
     double seconds = 0;
-    int neighbours_taken = 0;
+    bool is_relieved = false;
   };
 
-  double UrgentSeconds(int workers) const;
-  // Where times are not known, such a case is the likeliest to be slow too.
-  std::optional<size_t> NeighbourOfASlowCase(int workers);
+  // Where times are not known, the cases after a slow one are the likeliest to be slow too. The
+  // worker takes over their range, and leaves its own.
+  void RelieveASlowWorker(int worker, int workers);
   const Job* Take(size_t job);
   // Null if the range has no job left.
   std::optional<size_t> Front(int worker);
   void Steal(int thief);
-  std::optional<size_t> LongestIfUrgent(int workers, uint64_t free_memory);
+  std::optional<size_t> LongestIfUrgent(int worker, int workers, uint64_t free_memory);
 
   std::vector<Job> jobs_;
   std::vector<bool> is_taken_;

@@ -14,6 +14,9 @@ constexpr uint64_t kMemoryOfAContext = uint64_t{1280} << 20;
 constexpr uint64_t kLittleMemory = uint64_t{256} << 20;
 constexpr double kLeastSecondsToStart = 0.1;
 constexpr double kSecondsToOpenADevice = 0.4;
+// A driver opens one context at a time. Workers that all ask at once all wait until the last has
+// one.
+constexpr absl::Duration kBetweenNewContexts = absl::Milliseconds(120);
 // Before any worker has shown how long it takes.
 constexpr double kGuessedSecondsToStart = 2;
 constexpr absl::Duration kBetweenLooks = absl::Milliseconds(25);
@@ -157,6 +160,9 @@ std::optional<int> WorkerDispatcher::LaneToLaunch(bool has_warm_process) {
   int wanted = WorthwhileWorkers();
   if (settings_.is_auto) wanted = std::min({wanted, allowance_.cores, allowance_.processes});
   if (!free || live >= std::max(wanted, 1)) return std::nullopt;
+  if (settings_.is_auto && uses_device_ && live > 0 && *free >= lanes_joined_ &&
+      now_ < last_joined_ + kBetweenNewContexts / settings_.devices)
+    return std::nullopt;
   if (dealer_) return Deal(*free) ? free : std::nullopt;
   // While the first worker collects, the others may do the same, if they need not import again.
   const bool starts_early = has_warm_process && launches_ == live;
@@ -172,6 +178,7 @@ void WorkerDispatcher::OnLaunch(int lane) {
   lanes_[lane].is_live = true;
   lanes_[lane].is_unfit = false;
   ++launches_;
+  if (lane >= lanes_joined_) std::tie(lanes_joined_, last_joined_) = std::pair(lane + 1, now_);
   had_company_ |= CountLanes([](const Lane& each) { return each.is_live; }) > 1;
 }
 

@@ -112,8 +112,10 @@ class WorkerDispatcher {
   std::optional<CaseDealer> dealer_;
   std::vector<size_t> crowded_out_;
   absl::Time round_began_;
+  absl::Time last_joined_ = absl::InfinitePast();  // When a lane was first launched.
   std::optional<double> seconds_to_start_;
   int launches_ = 0;
+  int lanes_joined_ = 0;
   bool expects_another_round_ = false;
   bool had_company_ = false;
   bool is_alone_round_ = false;

@@ -2,6 +2,7 @@
 
 #include <csignal>
 #include <random>
+#include <set>
 
 #include "runner/base/text.h"
 #include "runner/step/case_scheduler.h"
@@ -19,6 +20,7 @@ struct ModelCase {
   Trouble trouble = Trouble::kNone;
   std::string file = "a.py";
   std::string group;
+  double set_up_seconds = 0;  // Once in each process that enters its file.
 };
 
 // Stands in for the adapters of a step's workers, their processes, the device and the clock.
@@ -43,7 +45,7 @@ class WorkerModel {
   Suite Run(const Step& step) {
     using enum SchedulerCommand::Kind;
     const std::unique_ptr<Expectations> expectations = Expectations::Create(step, "").value();
-    now_ = 0, launches = 0, most_memory = 0;
+    now_ = 0, launches = 0, set_ups = 0, most_memory = 0;
     tries.assign(cases_.size(), 0);
     processes_.assign(shape_.workers.most, {});
     CaseScheduler scheduler(step, *expectations, shape_.workers, costs_, TimeOf(0));
@@ -69,6 +71,7 @@ class WorkerModel {
   double seconds() const { return now_; }
   std::vector<int> tries;
   int launches = 0;
+  int set_ups = 0;
   uint64_t most_memory = 0;
 
  private:
@@ -78,6 +81,8 @@ class WorkerModel {
     double due = 1e18;
     size_t index = 0;
     std::deque<size_t> plan;
+    double case_seconds = 0;
+    std::set<std::string> files;
   };
 
   static absl::Time TimeOf(double seconds) { return absl::UnixEpoch() + absl::Seconds(seconds); }
@@ -110,7 +115,7 @@ class WorkerModel {
       process.plan.assign(plan.begin(), plan.end());
     } else if (cases_[process.index].trouble == Trouble::kCrash) {
       return scheduler.OnExit(lane, ExitStatus(SIGSEGV));
-    } else if (!Finish(events, cases_[process.index])) {
+    } else if (!Finish(events, cases_[process.index], process.case_seconds)) {
       return;
     }
     process.stage = Stage::kAsksNext;
@@ -121,8 +126,8 @@ class WorkerModel {
     Start(events, process);
   }
 
-  bool Finish(Events& events, const ModelCase& finished) {
-    Case result{.seconds = finished.seconds};
+  bool Finish(Events& events, const ModelCase& finished, double seconds) {
+    Case result{.seconds = seconds};
     const bool has_company =
         std::ranges::count(processes_, Stage::kNone, &Process::stage) + 1 < std::ssize(processes_);
     // An assertion may speak of memory too.
@@ -139,7 +144,8 @@ class WorkerModel {
       events.OnDone(0);
       process = {Stage::kExiting, now_};
     } else if (process.stage == Stage::kAsksNext) {
-      process = {.stage = Stage::kAsksTurn, .index = *answer};
+      process.stage = Stage::kAsksTurn;
+      process.index = *answer;
       events.OnQuestion(0, Question::kTurn);
     } else {
       Start(events, process);
@@ -150,7 +156,10 @@ class WorkerModel {
     const ModelCase& started = cases_[process.index];
     ++tries[process.index];
     process.stage = Stage::kInCase;
-    process.due = started.trouble == Trouble::kHang ? 1e18 : now_ + started.seconds;
+    const bool sets_up = started.set_up_seconds > 0 && process.files.insert(started.file).second;
+    set_ups += sets_up;
+    process.case_seconds = started.seconds + (sets_up ? started.set_up_seconds : 0);
+    process.due = started.trouble == Trouble::kHang ? 1e18 : now_ + process.case_seconds;
     events.OnStart(0, process.index);
     events.OnPhase(0, Phase::kCall);
     uint64_t memory = 0;
@@ -269,6 +278,37 @@ TEST(WorkersTest, ASmallFileOfSlowCasesIsBegunEarlyThoughNothingIsKnown) {
   WorkerModel model(cases, {.workers = {.most = 8}});
   model.Run(PytestStep());
   EXPECT_LT(model.seconds(), 1.15 * (32 + 70) / 8);
+}
+
+TEST(WorkersTest, EachFileIsBegunBeforeALargeOneIsShared) {
+  std::vector<ModelCase> cases;
+  for (int file = 0; file < 8; ++file)
+    cases.insert(cases.end(), file < 2 ? 200 : 5, {.file = Cat(file, ".py")});
+  std::set<std::string> begun;
+  WorkerModel model(cases, {.workers = {.most = 8}});
+  for (const ProcessFacts& process : model.Run(PytestStep()).step.processes)
+    begun.insert(cases[process.cases.at(0)].file);
+  EXPECT_EQ(begun.size(), 8);
+}
+
+TEST(WorkersTest, ACaseThatPaidForItsFilesSetUpDoesNotSpreadTheFile) {
+  std::vector<ModelCase> cases;
+  for (int file = 0; file < 12; ++file) {
+    cases.insert(cases.end(), 20 + 4 * file,
+                 {.seconds = 0.2, .file = Cat(file, ".py"), .set_up_seconds = 4.0 * (file % 2)});
+  }
+  WorkerModel model(cases, {.workers = {.most = 8}});
+  for (int run = 0; run < 4; ++run) model.Run(PytestStep());
+  EXPECT_LE(model.set_ups, 18);
+}
+
+TEST(WorkersTest, AutoOpensOneContextAfterAnother) {
+  WorkerModel model(std::vector<ModelCase>(64, {.seconds = 1}),
+                    {.workers = {.most = 8, .is_auto = true, .has_device = true}});
+  const std::vector<ProcessFacts> processes = model.Run(PytestStep()).step.processes;
+  ASSERT_EQ(processes.size(), 8);
+  for (size_t i = 1; i < processes.size(); ++i)
+    EXPECT_GT(processes[i].started - processes[i - 1].started, 0.1);
 }
 
 TEST(WorkersTest, AutoKeepsTheOrderOfCasesThatNeedOneWorker) {

@@ -129,6 +129,8 @@ class Worker:
         """Returns which of the cases to run, in order; or None to ask for each by `next_case`."""
         warm_start.end_collection()
         self._is_dealt = self.has_peers and can_ask
+        if self.has_peers and _cuda.is_initialised():
+            self._channel.tell("memory", peak=0, held=0)
         named = (case._asdict() for case in cases)
         answer = self._channel.ask(
             "collected", named, max_failures=max_failures, asks_for_each=self._is_dealt
