@@ -126,7 +126,7 @@ class WorkerLoop:
             with contextlib.suppress(AttributeError):
                 self._coverage().cov._collector.flush_data()
 
-    def _merge_last_failures(self, write: Callable[[pytest.Session], None], session: Any) -> None:
+    def _merge_last_failures(self, write: Callable[..., object], session: Any) -> None:
         """Each worker would write over the failures that the others have left for --lf."""
         cache, key = session.config.cache, "cache/lastfailed"
         with contextlib.ExitStack() as until_written:
