@@ -9,6 +9,7 @@
 
 #include "runner/base/file.h"
 #include "runner/framework/events.h"
+#include "runner/framework/last_failures.h"
 #include "runner/process/supervisor.h"
 
 namespace proctor {
@@ -33,6 +34,7 @@ struct Invocation {
   // Those of `environment` in which one of the step's `workers` differs from the others.
   Environment worker_variables;
   std::shared_ptr<WarmProcess> warm_process;
+  std::shared_ptr<LastFailures> last_failures = std::make_shared<LastFailures>();
   bool needs_many_launches = false;  // So the first is to leave a warm process.
 
   Launch ToLaunch(const std::vector<std::string>& more_flags = {}) const {

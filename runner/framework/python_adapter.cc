@@ -155,6 +155,7 @@ class PythonAdapter : public Adapter {
 
   absl::Status CompleteOwnReport(const std::vector<Case>& cases, bool one_whole_launch) override {
     if (one_whole_launch) return absl::OkStatus();
+    invocation_.last_failures->Write(cases);
     for (const auto& [path, names] : own_reports_) {
       Suite suite{.name = names.suite, .cases = cases};
       for (Case& result : suite.cases) {
@@ -273,6 +274,8 @@ class PythonAdapter : public Adapter {
       events_->OnSuiteProperty({message["name"], message["value"]});
     } else if (kind == "own report") {
       own_reports_[message["path"]] = {message["suite"], message["prefix"]};
+    } else if (kind == "last failures?") {
+      peer.channel.Answer(invocation_.last_failures->AtStart(message["path"]));
     } else if (kind == "passed?") {
       peer.channel.AnswerIndexes(events_->PassedEarlier(id));
     } else if (kind == "refuse") {
@@ -286,8 +289,10 @@ class PythonAdapter : public Adapter {
     } else if (kind == "file") {
       DrainOutput();
       if (peer.role != "sharing") output_.Clear();
+      invocation_.last_failures->NoteFile(NameIn(message));
       peer.channel.Answer(events_->OnFile(id, NameIn(message)) ? "yes" : "no");
     } else if (kind == "group") {
+      invocation_.last_failures->NoteFile(NameIn(message));
       events_->OnGroupResult(NameIn(message), ResultIn(message));
     } else if (kind == "deselected" || kind == "ignored") {
       using enum AbsentCase::Why;
@@ -296,9 +301,10 @@ class PythonAdapter : public Adapter {
     } else if (kind == "collected") {
       has_collected_ = true;
       message.Has("asks_for_each") ? events_->OnAsksForEachCase() : EndQuiet();
-      peer.channel.AnswerIndexes(
-          events_->OnCollected(id, message.Cases(), peer.role == "sharing",
-                               static_cast<int>(message.Number("max_failures"))));
+      const std::vector<CaseName> cases = message.Cases();
+      invocation_.last_failures->NoteCases(cases);
+      peer.channel.AnswerIndexes(events_->OnCollected(
+          id, cases, peer.role == "sharing", static_cast<int>(message.Number("max_failures"))));
     } else if (kind == "done") {
       peer.done = true;
       events_->OnDone(id);

@@ -47,7 +47,7 @@ class CaseResults {
   bool HasRetries(size_t entry) const { return entries_[entry].retries > 0; }
   // Empty if the case may run apart from all others.
   std::string GroupOf(size_t entry) const {
-    return name(entry).has_dependencies ? " " : name(entry).group;
+    return name(entry).has_dependencies && name(entry).group.empty() ? " " : name(entry).group;
   }
   bool IsOpen(size_t entry) const { return entries_[entry].open; }
   size_t entry_count() const { return entries_.size(); }

@@ -34,6 +34,8 @@ def test_failures_crashes_skips_and_the_last_failed(version, workers, tmp_path):
     assert first.outcomes == passes | {"test_fails": "failure", "test_crashes": "error"}, first.log
     run_step(tmp_path, *words, "-k", "not crashes", env=env)
     last_failed = run_step(tmp_path, *words, "--lf", env=env)
-    assert last_failed.outcomes == {"test_fails": "failure"}, last_failed.log
+    assert last_failed.outcomes == {"test_fails": "failure", "test_crashes": "error"}, (
+        last_failed.log
+    )
     mended = run_step(tmp_path, *words, env=env | {"MENDED": 1})
     assert (mended.code, len(mended.cases)) == (0, 8), mended.log

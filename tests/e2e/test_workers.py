@@ -154,6 +154,27 @@ def test_groups_and_dependants_stay_in_one_worker_and_in_order(step, tmp_path):
     assert (list(map(int, numbers)), len(set(processes))) == ([0, 3, 6, 9, 12, 15], 1)
 
 
+@pytest.mark.parametrize(
+    ("marks", "flags"),
+    [
+        (["name", "order(after='test_a.py::test_0')", "order(after=['test_0'])"], []),
+        (["name", "order(-1)", "dependency"], ["--dist=loadfile"]),
+        (["xdist_group('a')", "xdist_group('a')\n@pytest.mark.order(1)", "order(2)"], []),
+    ],
+)
+def test_cases_that_are_tied_in_two_ways_stay_in_one_worker(marks, flags, step, tmp_path):
+    cases = "".join(
+        f"@pytest.mark.{mark}\ndef test_{i}(): ran.append({i}); assert len(ran) == {i + 1}\n"
+        for i, mark in enumerate(marks)
+    )
+    write(tmp_path, {"test_a.py": "import pytest\nran = []\n" + cases})
+    result = step("--workers=3", *PYTEST, *flags, plugins=True)
+    assert list(result.outcomes.values()) == ["passed"] * 3, result.log
+    if len(os.sched_getaffinity(0)) > 1:
+        result = step("--workers=auto", *PYTEST, *flags, plugins=True)
+        assert result.code == 0 and "one worker, since test_1 is marked to run" in result.log
+
+
 @pytest.mark.parametrize("code", [0, 1])
 def test_coverage_is_that_of_all_workers(code, step, tmp_path):
     functions = "".join(f"def f{i}():\n    return {i}\n" for i in range(8 + code))
@@ -191,6 +212,40 @@ def test_pytest_remembers_the_failures_of_all_workers(step, tmp_path):
     write(tmp_path, {"test_a.py": "import pytest\n" + cases})
     step("--workers=6", *PYTEST)
     assert list(step(*PYTEST, "--lf").outcomes) == ["test_a[0]", "test_a[2]", "test_a[4]"]
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+@pytest.mark.parametrize("root", [".", "qa"])
+def test_pytest_remembers_what_a_dead_process_knew(root, workers, step, tmp_path):
+    cases = """
+        import os
+        def test_fails(): assert os.getenv("MENDED")
+        def test_crashes(): os.getenv("MENDED") or os.abort()
+        def test_passes(): pass
+        def test_fails_later(): assert os.getenv("MENDED")
+        def test_crashes_last(): os.getenv("MENDED") or os.abort()
+    """
+    write(tmp_path, {"qa/test_a.py": cases})
+    words = f"--workers={workers}", *PYTEST, f"--rootdir={root}", "--lf"
+    assert step(*words, "-k", "passes").code == 0  # pytest makes its cache.
+    red = [name for name, outcome in step(*words).outcomes.items() if outcome != "passed"]
+    assert len(red) == 4
+    assert list(step(*words).outcomes) == red
+    write(tmp_path, {"qa/conftest.py": "import os; os.environ['MENDED'] = '1'"})
+    assert step(*words).outcomes == dict.fromkeys(red, "passed")
+    assert len(step(*words).outcomes) == 5
+
+
+def test_a_later_process_collects_what_the_first_did_under_lf(step, tmp_path):
+    cases = """
+        import os
+        def test_fails(): assert False
+        def test_crowded():
+            if not os.path.exists("tried") and open("tried", "w"): raise MemoryError
+    """
+    write(tmp_path, {"test_a.py": cases})
+    result = step("--workers=2", *PYTEST, "--lf")
+    assert result.outcomes == {"test_fails": "failure", "test_crowded": "passed"}, result.log
 
 
 def test_workers_end_their_sessions_side_by_side(step, tmp_path):

@@ -29,7 +29,8 @@ class Project:
 
 @pytest.fixture
 def project(tmp_path):
-    return Project(tmp_path)
+    # That name does not make its files a library's.
+    return Project(tmp_path / "python-packages")
 
 
 HALF_SKIP = """
@@ -79,6 +80,7 @@ def count(): ran.append(1)
 def is_wrong(): return len(ran) != int(os.environ["WANTED"])
 """
 AT_THE_END = "def pytest_sessionfinish(session):\n    if is_wrong(): "
+GATE = "import pytest\n@pytest.fixture(scope='session', autouse=True)\ndef gate(request): "
 NAPS = """
     import pytest, time
     @pytest.mark.parametrize('i', range(4))
@@ -95,7 +97,8 @@ def write_judged_suite(project, hook, folder="."):
             def enforce(self, run): run.exitstatus = 1
         judge = Judge()
     """
-    write(project.folder, files | {"a/b/conftest.py": "", "verdicts.py": verdicts})
+    modules = dict.fromkeys(["verdicts.py", "late.py"], verdicts)
+    write(project.folder, files | modules | {"a/b/conftest.py": ""})
 
 
 @several_cores
@@ -108,6 +111,7 @@ def write_judged_suite(project, hook, folder="."):
         (AT_THE_END + "exitstatus = 1; session.exitstatus = exitstatus", "."),
         (AT_THE_END + "verdicts.condemn()", "."),
         (AT_THE_END + "from verdicts import judge; judge.enforce(session)", "."),
+        (AT_THE_END + "import late; late.condemn()", "."),
         ("def pytest_terminal_summary(): assert not is_wrong()", "."),
         ("def pytest_unconfigure(): is_wrong() and sys.exit(1)", "."),
     ],
@@ -135,8 +139,13 @@ def test_a_pytest_on_the_path_has_workers_and_tells_the_last_of_all_cases(versio
     conftest = "def pytest_terminal_summary(terminalreporter): terminalreporter.line('the end')"
     write(project.folder, {"conftest.py": conftest, "test_a.py": HALF_SKIP})
     path = f"{os.environ['OTHER_PYTESTS']}/{version}"
-    assert "one worker" not in project.step("--workers=auto", PYTHONPATH=path).log
-    result = project.step("--workers=3", PYTHONPATH=path)
+    auto = project.step("--workers=auto", PYTHONPATH=path)
+    assert auto.code == 0 and "one worker" not in auto.log, auto.log
+    write(
+        project.folder, {"judged/conftest.py": GATE + "yield; assert 0", "judged/test_b.py": NAPS}
+    )
+    assert "one worker, since" in project.step("--workers=auto", "judged", PYTHONPATH=path).log
+    result = project.step("--workers=3", "test_a.py", PYTHONPATH=path)
     assert result.code == 0 and "] 6 passed, 6 skipped" in result.log, result.log
 
 
@@ -162,16 +171,69 @@ def test_the_session_that_gives_way_to_one_worker_cleans_up(project):
     [
         ("yield; assert not is_wrong()", True),
         ("yield; is_wrong() and pytest.fail('no')", True),
-        ("assert not ran; yield; print(is_wrong())", False),
+        ("yield; is_wrong() and verdicts.condemn()", True),
+        ("yield; import late; is_wrong() and late.condemn()", True),
+        ("request.addfinalizer(lambda: is_wrong() and verdicts.condemn())", True),
+        ("assert not ran; yield; import json; print(json.dumps(is_wrong()))", False),
     ],
 )
 def test_auto_gives_one_worker_where_a_shared_fixture_judges_at_its_end(body, has_one, project):
-    write_judged_suite(
-        project, f"@pytest.fixture(scope='session', autouse=True)\ndef gate(): {body}"
-    )
+    write_judged_suite(project, GATE + body)
     result = project.step("--workers=auto", WANTED=2)
     assert (project.bare(WANTED=2), result.code) == (has_one, has_one), result.log
     assert ("one worker, since the teardown of the fixture gate" in result.log) == has_one
+
+
+@several_cores
+def test_auto_gives_one_worker_where_an_asynchronous_fixture_judges_at_its_end(project):
+    fixture = "@pytest.fixture(scope='session')\nasync def gate(): yield; assert not is_wrong()"
+    write_judged_suite(project, fixture)
+    result = project.step("--workers=auto")
+    assert "one worker, since the teardown of the fixture gate" in result.log
+
+
+COUNTED_CASES = """
+import os, pytest, time, unittest
+ran = []
+def check(): assert len(ran) < int(os.environ["TOO_MANY"])
+def case(self): ran.append(1); time.sleep(0.1)
+class Cases(unittest.TestCase):
+    test_a = test_b = test_c = test_d = case
+"""
+
+
+@pytest.mark.parametrize(
+    ("framework", "tear_down"),
+    [
+        ("pytest", "@pytest.fixture(scope='module', autouse=True)\ndef gate(): yield; check()"),
+        ("pytest", "def teardown_module(): check()"),
+        ("pytest", "    tearDownClass = classmethod(lambda _: check())"),
+        ("unittest", "def tearDownModule(): check()"),
+        ("unittest", "    setUpClass = classmethod(lambda cls: cls.addClassCleanup(check))"),
+    ],
+)
+def test_cases_that_a_tear_down_judges_together_stay_together(framework, tear_down, project):
+    other = COUNTED_CASES.replace("Cases", "Others")
+    write(project.folder, {"test_a.py": COUNTED_CASES + tear_down, "test_b.py": other})
+    command = sys.executable, "-m", framework
+    for too_many, code in [(5, 0), (4, 1)]:
+        env = project.env | {"TOO_MANY": too_many}
+        result = run_step(project.folder, "--workers=4", "--", *command, env=env)
+        bare = run(*command, cwd=project.folder, env=env)
+        assert (bare.returncode, result.code) == (code, code), result.log
+        assert "[3] " in result.log
+
+
+def test_a_hook_that_runs_the_cases_itself_has_one_worker(project):
+    loop = """
+        def pytest_runtestloop(session):
+            for item in session.items * 2:
+                item.ihook.pytest_runtest_protocol(item=item, nextitem=None)
+            return True
+    """
+    cases = "ran = []\ndef test_a(): ran.append(1); assert len(ran) < 2\ndef test_b(): pass"
+    write(project.folder, {"conftest.py": loop, "test_a.py": cases})
+    assert_needs_one_worker(project, "pytest_runtestloop in conftest", 1)
 
 
 FOR_THE_CONTROLLER = "def pytest_sessionfinish():\n  if not os.getenv('PYTEST_XDIST_WORKER'): "

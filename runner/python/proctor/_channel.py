@@ -36,6 +36,9 @@ class Channel:
     def fileno(self) -> int:
         return self._socket.fileno()
 
+    def close(self) -> None:
+        self._socket.close()
+
     def is_mute(self) -> bool:
         return os.getpid() != self._owner
 

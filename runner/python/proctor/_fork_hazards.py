@@ -46,7 +46,9 @@ def has_other_threads() -> bool:
 
 
 def is_library(file: object) -> bool:
-    return not isinstance(file, str) or file.startswith(_NOT_THE_USERS) or "-packages/" in file
+    if not isinstance(file, str):
+        return True
+    return file.startswith(_NOT_THE_USERS) or "/site-packages/" in file or "/dist-packages/" in file
 
 
 def _is_for_the_user() -> bool:

@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 import ast
-import dis
 import functools
-import inspect
-import itertools
 import os
 from typing import Any, Iterator, NamedTuple
 
 import pytest
 
-from proctor._pytest_hooks import file_of, is_the_users, own_hooks
+from proctor._final_checks import callees, is_own_module, own_function
+from proctor._pytest_hooks import file_of, own_hooks
 
 _NAMES = (
     "pytest_runtestloop",
@@ -37,36 +35,17 @@ def end_hooks(config: pytest.Config) -> Iterator[EndHook]:
             yield EndHook(place, any(map(_can_fail, nodes)), "PYTEST_XDIST_WORKER" in values)
 
 
-def fixture_that_can_fail_at_its_end(session: pytest.Session) -> str:
-    """The name of one that several cases share, or "". A suite may have many, so none is parsed."""
-    for name, definitions in session._fixturemanager._arg2fixturedefs.items():
-        for function in (
-            inspect.unwrap(each.func) for each in definitions if each.scope != "function"
-        ):
-            if not (inspect.isgeneratorfunction(function) and is_the_users(function)):
-                continue
-            code = dis.get_instructions(getattr(function, "__func__", function))
-            for step in itertools.dropwhile(lambda step: step.opname != "YIELD_VALUE", code):
-                if (step.opname == "RAISE_VARARGS" and step.arg) or step.argval in ("exit", "fail"):
-                    return name
-    return ""
-
-
-def _code_reached_from(function: Any, seen: set[Any]) -> Iterator[ast.AST]:
+def _code_reached_from(hook: Any, seen: set[Any]) -> Iterator[ast.AST]:
     """That of the function, and of the user's other functions that it calls by name."""
-    function = inspect.unwrap(getattr(function, "__func__", function))
-    if function in seen or not inspect.isfunction(function) or not is_the_users(function):
+    function = own_function(hook)
+    if function is None or function in seen:
         return
     seen.add(function)
-    names = function.__globals__
-    holders = (each for each in list(names.values()) if type(each) in (type, type(os)))
-    scopes = [names, *map(vars, holders)]
-    for node in _code_of(function):
-        yield node
-        for scope in scopes if isinstance(node, ast.Call) else ():
-            callee = scope.get(_name_of(getattr(node, "func", node)))
-            if type(callee) in (type(function), staticmethod, classmethod):
-                yield from _code_reached_from(callee, seen)
+    nodes = list(_code_of(function))
+    yield from nodes
+    names = (_name_of(node.func) for node in nodes if isinstance(node, ast.Call))
+    for callee in callees(function, names):
+        yield from _code_reached_from(callee, seen)
 
 
 @functools.lru_cache(maxsize=None)
@@ -101,6 +80,10 @@ def _can_fail(node: ast.AST) -> bool:
         targets = node.targets if isinstance(node, ast.Assign) else [node.target]
         is_verdict = any(_name_of(each) in ("exitstatus", "testsfailed") for each in targets)
         return is_verdict and not _is_no_worse(node.value)
+    if isinstance(node, ast.Import):
+        return any(is_own_module(each.name) for each in node.names)
+    if isinstance(node, ast.ImportFrom):
+        return is_own_module(node.module or "", node.level)
     if isinstance(node, ast.Call):
         # Whatever is given the session can set its status.
         given = map(_name_of, [*node.args, *(keyword.value for keyword in node.keywords)])

@@ -7,8 +7,9 @@ from argparse import Namespace
 
 import pytest
 
-from proctor._pytest_end_hooks import end_hooks, fixture_that_can_fail_at_its_end
-from proctor._pytest_hooks import own_hooks
+from proctor._pytest_end_hooks import end_hooks
+from proctor._pytest_groups import ORDER_MARKS, checking_fixture_of_no_group
+from proctor._pytest_hooks import own_hooks, package_of
 
 # By the name that the plugin gives to the option's value.
 _OPTIONS = {
@@ -42,6 +43,10 @@ def reason_in_session(config: pytest.Config, items: list[pytest.Item]) -> str:
         option("max_warnings") is not None or config.getini("max_warnings") not in (None, "")
     ):
         return "--max-warnings counts the warnings of one process"
+    for loop in config.hook.pytest_runtestloop.get_hookimpls():
+        is_wrapper = loop.hookwrapper or getattr(loop, "wrapper", False)
+        if not is_wrapper and package_of(loop) != "_pytest":
+            return f"pytest_runtestloop in {package_of(loop)} may run the cases itself"
     for hook in end_hooks(config):
         if hook.can_fail and hook.asks_for_its_worker:
             return f"{hook.place} may leave a check to pytest-xdist's controller"
@@ -75,6 +80,9 @@ def doubt_in_hooks(config: pytest.Config) -> str:
     return ""
 
 
-def doubt_in_fixtures(session: pytest.Session) -> str:
-    name = fixture_that_can_fail_at_its_end(session)
+def doubt_in_cases(items: list[pytest.Item]) -> str:
+    for item in items:
+        if any(mark.name in ORDER_MARKS for mark in item.iter_markers()):
+            return f"{item.name} is marked to run before or after other cases"
+    name = checking_fixture_of_no_group(items)
     return name and f"the teardown of the fixture {name} may judge all its cases together"

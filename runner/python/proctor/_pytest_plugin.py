@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
+import json
 import os
 import sys
-from typing import Callable
+from typing import Any, Callable
 
 import pytest
 
@@ -63,6 +65,7 @@ def pytest_load_initial_conftests_in_capture() -> None:
 def pytest_configure_before_others(config: pytest.Config) -> None:
     if "PROCTOR_CHANNEL" in os.environ:
         _keep_others_lines_in_the_log_file(config)
+        _start_from_the_steps_last_failures(config)
     if not warm_start.is_pending():
         return
     # Each worker runs these, so each needs its own of what they clean up.
@@ -124,6 +127,25 @@ def _keep_others_lines_in_the_log_file(config: pytest.Config) -> None:
         if is_first and setting("log_file_mode") == "w" and os.path.isfile(path):
             os.truncate(path, 0)
         config.option.log_file_mode = "a"
+
+
+def _start_from_the_steps_last_failures(config: pytest.Config) -> None:
+    """A process that has ended may have changed the list for --lf. The runner completes it."""
+    if not config.pluginmanager.has_plugin("cacheprovider"):
+        return
+    get, address = pytest.Cache.get, os.environ["PROCTOR_CHANNEL"]
+
+    def get_as_at_the_start(cache: pytest.Cache, key: str, default: Any) -> Any:
+        if key != "cache/lastfailed":
+            return get(cache, key, default)
+        pytest.Cache.get = get  # type: ignore[method-assign]
+        with contextlib.closing(Channel("observer", address)) as channel:
+            text = channel.ask("last failures?", path=cache._getvaluepath(key))
+        with contextlib.suppress(ValueError):
+            return json.loads(text)
+        return default
+
+    pytest.Cache.get = get_as_at_the_start  # type: ignore[method-assign,assignment]
 
 
 def _announce_own_report(config: pytest.Config) -> None:

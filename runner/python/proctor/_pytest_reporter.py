@@ -13,11 +13,12 @@ import pytest
 from proctor import _pytest_dependency as dependency
 from proctor._fingerprint import Fingerprints
 from proctor._pytest_collection import FileGate, Wrapper, keep_only
+from proctor._pytest_groups import groups_of
 from proctor._pytest_ids import file_id, ids_of
 from proctor._pytest_inputs import missing_inputs
-from proctor._pytest_one_worker import doubt_in_fixtures, doubt_in_hooks, reason_in_session
+from proctor._pytest_one_worker import doubt_in_cases, doubt_in_hooks, reason_in_session
 from proctor._pytest_shared_reports import is_replayed
-from proctor._pytest_workers import WorkerLoop, XdistFixtures, group_of
+from proctor._pytest_workers import WorkerLoop, XdistFixtures
 from proctor._unittest_script import has_set_up
 from proctor._worker import Collected, Result, Subtests, Worker, describe_exception
 
@@ -140,7 +141,7 @@ class Reporter:
     def _leave_if_one_worker_is_needed(self, items: list[pytest.Item]) -> None:
         why = reason_in_session(self._config, items) if self.worker.has_peers else ""
         if self.worker.peers_are_optional and len(items) > 1:
-            why = why or doubt_in_hooks(self._config) or doubt_in_fixtures(items[0].session)
+            why = why or doubt_in_hooks(self._config) or doubt_in_cases(items)
         if why:
             self.worker.need_one_worker(why)
             pytest.exit(why)  # So that its hooks clean up.
@@ -148,14 +149,15 @@ class Reporter:
     def _plan(self, items: list[pytest.Item]) -> None:
         fingerprints = Fingerprints()
         may_depend = dependency.is_active(self._config)
+        groups = groups_of(self._config, items) if self.worker.has_peers else [""] * len(items)
         cases = [
             Collected(
                 *ids_of(item),
                 fingerprints.of(item.callspec.params) if hasattr(item, "callspec") else "",
                 may_depend and dependency.tracks(item),
-                group_of(item) if self.worker.has_peers else "",
+                group,
             )
-            for item in items
+            for item, group in zip(items, groups)
         ]
         chosen = self.worker.plan(cases, self._max_failures, not self._config.option.collectonly)
         if may_depend:

@@ -39,7 +39,8 @@ _CASES_BETWEEN_SIGNS_OF_LIFE = 100
 def has_listeners(config: pytest.Config) -> bool:
     callers = (getattr(config.hook, name) for name in _HOOKS_OF_A_LISTENER)
     hooks = (hook for caller in callers for hook in caller.get_hookimpls())
-    return any(package_of(hook) not in _NEED_NO_REPORTS for hook in hooks)
+    idle = () if getattr(config.option, "htmlpath", None) else ("pytest_html", "pytest_metadata")
+    return any(package_of(hook) not in (*_NEED_NO_REPORTS, *idle) for hook in hooks)
 
 
 def is_replayed(report: object) -> bool:

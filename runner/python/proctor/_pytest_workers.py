@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import contextlib
-import fcntl
-import functools
 import io
 import os
-from typing import Any, Callable
+from typing import Any
 
 import pytest
 
@@ -16,25 +14,7 @@ from proctor._pytest_hooks import change_argument, package_of
 from proctor._pytest_shared_reports import SharedReports, has_listeners, is_replayed
 from proctor._worker import Worker
 
-# Of pytest-order and pytest-ordering, and pytest's own recipe for steps.
-_ORDER_MARKS = ("order", "run", "incremental")
 _ONLY_PASS_NEXT_ITEM_ON = ("_pytest", "pytest_rerunfailures", "pytest_forked")
-
-
-def group_of(item: pytest.Item) -> str:
-    """Cases of one group run in one worker, in order."""
-    for mark in item.iter_markers():
-        if mark.name == "xdist_group":
-            return f"group {mark.args[0] if mark.args else mark.kwargs.get('name', 'default')}"
-        if mark.name in _ORDER_MARKS:
-            return f"{mark.name} {getattr(item, 'cls', '') if mark.name == 'incremental' else ''}"
-    # As pytest-xdist would have it.
-    mode = getattr(item.config.known_args_namespace, "dist", "")
-    if mode in ("loadfile", "loadscope"):
-        return item.nodeid.split("::")[0] + str(
-            getattr(item, "cls", "") if mode == "loadscope" else ""
-        )
-    return ""
 
 
 class _NextItem:
@@ -68,7 +48,6 @@ def _real_item(given: Any) -> Any:
 class WorkerLoop:
     def __init__(self, config: pytest.Config, worker: Worker, items: list[pytest.Item]) -> None:
         self._config, self._worker, self._items = config, worker, list(items)
-        self._has_failed: dict[str, bool] = {}
         self._shared = SharedReports(config) if has_listeners(config) else None
         if self._shared:
             config.pluginmanager.register(self._shared)
@@ -77,11 +56,6 @@ class WorkerLoop:
             for hook in caller.get_hookimpls():
                 if package_of(hook) not in _ONLY_PASS_NEXT_ITEM_ON:
                     change_argument(hook, "nextitem", _real_item)
-        # Only this hook waits its turn, since the others may be slow.
-        for hook in config.hook.pytest_sessionfinish.get_hookimpls():
-            if hook.plugin_name == "lfplugin":
-                merge = functools.partial(self._merge_last_failures, hook.function)
-                hook.function = functools.update_wrapper(merge, hook.function)  # type: ignore[misc]
         if terminal := config.pluginmanager.get_plugin("terminalreporter"):
             terminal.showfspath = False
         # pytest empties that folder when it first needs it.
@@ -116,31 +90,10 @@ class WorkerLoop:
         return getattr(self._config.pluginmanager.get_plugin("_cov"), "cov_controller", None)
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if is_replayed(report):
-            return
-        self._has_failed[report.nodeid] = report.failed or self._has_failed.get(
-            report.nodeid, False
-        )
         # The next case may hang for crowding, and this process be killed. `save` is far slower.
-        if report.when == "teardown" and self._coverage():
+        if report.when == "teardown" and not is_replayed(report) and self._coverage():
             with contextlib.suppress(AttributeError):
                 self._coverage().cov._collector.flush_data()
-
-    def _merge_last_failures(self, write: Callable[..., object], session: Any) -> None:
-        """Each worker would write over the failures that the others have left for --lf."""
-        cache, key = session.config.cache, "cache/lastfailed"
-        with contextlib.ExitStack() as until_written:
-            lock = os.open(self._config.rootpath, os.O_RDONLY)
-            until_written.callback(os.close, lock)
-            with contextlib.suppress(OSError):  # A file system with no locks.
-                fcntl.flock(lock, fcntl.LOCK_EX)
-            known = {**cache.get(key, {}), **self._has_failed}
-            write(session)
-            written = cache.get(key, {})
-            broken_files = {id: True for id in written if "::" not in id}
-            failed = {id: True for id, failed in known.items() if failed and "::" in id}
-            if written != {**broken_files, **failed}:
-                cache.set(key, {**broken_files, **failed})
 
     def _leave_the_whole_to_the_last(self) -> None:
         """That one hears of all cases. Only it combines coverage, and applies --cov-fail-under."""

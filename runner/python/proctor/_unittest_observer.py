@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import copy
+import sys
 import time
 import traceback
 import unittest
 from collections import defaultdict, deque
 from typing import Any, Callable, Iterable, Iterator
 
+from proctor._case_groups import groups_from
+from proctor._final_checks import class_or_module_checks
 from proctor._unittest_ids import case_id, stands_for_a_module
 from proctor._worker import Collected, Result, Subtests, Worker, describe_exception
 
@@ -45,12 +48,17 @@ def _prune(suite: Any, is_kept: Iterator[bool]) -> bool:
     return bool(kept) or not members
 
 
-def _groups_of(suite: Any, group: str = "") -> Iterator[str]:
+def _own_suites_of(suite: Any, group: str = "") -> Iterator[str]:
     """For each case, the outermost suite that may run it in a way of its own; else nothing."""
     if not group and type(suite) is not unittest.TestSuite:
         group = f"suite {id(suite)}"
     for member in suite:
-        yield from _groups_of(member, group) if isinstance(member, Iterable) else [group]
+        yield from _own_suites_of(member, group) if isinstance(member, Iterable) else [group]
+
+
+def _ties_of(case: Any, own_suite: str) -> list[Any]:
+    owners = type(case), sys.modules.get(type(case).__module__)
+    return [*filter(None, [own_suite]), *(each for each in owners if class_or_module_checks(each))]
 
 
 class _SuiteInOrder(unittest.TestSuite):
@@ -110,16 +118,19 @@ class Observer:
             )
         self.has_run, self._unittest_result = True, result
         self._worker.should_import("")
-        ids, groups = [case_id(case) for case in _cases_of(suite)], list(_groups_of(suite))
+        ids, suites = [case_id(case) for case in _cases_of(suite)], list(_own_suites_of(suite))
         # The runner counts failures, since only it knows which are expected.
         max_failures, result.failfast = int(bool(getattr(result, "failfast", False))), False
+        groups = suites
+        if self._worker.has_peers:
+            groups = groups_from(list(map(_ties_of, _cases_of(suite), suites)))
         collected = [Collected(id, group=group) for id, group in zip(ids, groups)]
-        plan = self._worker.plan(collected, max_failures, can_ask=not any(groups))
+        plan = self._worker.plan(collected, max_failures, can_ask=not any(suites))
         chosen = plan or []
         self._not_begun = set(chosen)
         for index in chosen:
             self._planned[ids[index]].append(index)
-        if plan is None or (chosen != sorted(chosen) and not any(groups)):
+        if plan is None or (chosen != sorted(chosen) and not any(suites)):
             order = self._ask_for_each(ids) if plan is None else chosen
             suite._tests[:] = [_SuiteInOrder(list(_cases_of(suite)), order)]
         else:
