@@ -24,20 +24,27 @@ void LastFailures::NoteCases(std::span<const CaseName> cases) {
 void LastFailures::Write(std::span<const Case> cases) const {
   std::error_code ignored;
   if (file_.empty() || !fs::is_directory(file_.parent_path(), ignored)) return;
-  nlohmann::json failures = nlohmann::json::parse(at_start_, nullptr, /*allow_exceptions=*/false);
-  if (!failures.is_object()) failures = nlohmann::json::object();
-  std::vector<std::string> red;
+  nlohmann::json before = nlohmann::json::parse(at_start_, nullptr, /*allow_exceptions=*/false);
+  if (!before.is_object()) before = nlohmann::json::object();
+  nlohmann::json failures = before;
+  std::vector<std::string> listed;
   for (const Case& result : cases) {
     const auto known = pytest_ids_.find(result.id);
     if (known == pytest_ids_.end() && !Contains(result.id, "::")) continue;
     const std::string& id = known == pytest_ids_.end() ? result.id : known->second;
-    // Its file and its class may be listed for having failed to load.
-    for (size_t end = id.find("::"); end != id.npos; end = id.find("::", end + 2))
+    // A file or a class that once failed to load stands for all its cases.
+    bool was_listed = false;
+    for (size_t end = 0; end != id.npos;) {
+      end = id.find("::", end + 1);
+      was_listed |= before.contains(id.substr(0, end));
       failures.erase(id.substr(0, end));
-    failures.erase(id);
-    if (IsRed(result.outcome)) red.push_back(id);
+    }
+    using enum Outcome;
+    const Outcome outcome = result.outcome;
+    const bool ran = outcome != kNotRun && outcome != kCancelled && outcome != kPlatformSkip;
+    if (ran ? outcome != kPassed && outcome != kSkipped : was_listed) listed.push_back(id);
   }
-  for (const std::string& id : red) failures[id] = true;
+  for (const std::string& id : listed) failures[id] = true;
   // pytest too goes on without a cache that it cannot write.
   ReplaceFile(file_, failures.dump(2, ' ', false, nlohmann::json::error_handler_t::replace))
       .IgnoreError();

@@ -236,6 +236,15 @@ def test_pytest_remembers_what_a_dead_process_knew(root, workers, step, tmp_path
     assert len(step(*words).outcomes) == 5
 
 
+@pytest.mark.parametrize("flag", ["-x", "--setup-only", "--setup-plan", "--collect-only"])
+def test_a_case_that_did_not_run_keeps_its_place_among_the_last_failures(flag, step, tmp_path):
+    cases = "import pytest\n@pytest.mark.parametrize('i', range(7))\ndef test_a(i): assert i == 6"
+    write(tmp_path, {"test_a.py": cases})
+    step(*PYTEST)
+    step("--workers=2", *PYTEST, flag)
+    assert list(step(*PYTEST, "--lf").outcomes) == [f"test_a[{i}]" for i in range(6)]
+
+
 def test_a_later_process_collects_what_the_first_did_under_lf(step, tmp_path):
     cases = """
         import os

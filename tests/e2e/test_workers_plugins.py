@@ -93,11 +93,12 @@ def write_judged_suite(project, hook, folder="."):
     files = {f"{folder}/conftest.py": COUNTED_IN_A_FIXTURE + hook, "a/b/test_a.py": NAPS}
     verdicts = """
         def condemn(): raise SystemExit(1)
+        def guarded(is_wrong): yield; assert not is_wrong()
         class Judge:
             def enforce(self, run): run.exitstatus = 1
         judge = Judge()
     """
-    modules = dict.fromkeys(["verdicts.py", "late.py"], verdicts)
+    modules = dict.fromkeys(["verdicts.py", "late.py", "no_init/late.py"], verdicts)
     write(project.folder, files | modules | {"a/b/conftest.py": ""})
 
 
@@ -174,6 +175,9 @@ def test_the_session_that_gives_way_to_one_worker_cleans_up(project):
         ("yield; is_wrong() and verdicts.condemn()", True),
         ("yield; import late; is_wrong() and late.condemn()", True),
         ("request.addfinalizer(lambda: is_wrong() and verdicts.condemn())", True),
+        ("yield from verdicts.guarded(is_wrong)", True),
+        ("yield; from no_init import late; is_wrong() and late.condemn()", True),
+        ("assert not ran; request.addfinalizer(lambda: None)", False),
         ("assert not ran; yield; import json; print(json.dumps(is_wrong()))", False),
     ],
 )
@@ -200,6 +204,15 @@ def case(self): ran.append(1); time.sleep(0.1)
 class Cases(unittest.TestCase):
     test_a = test_b = test_c = test_d = case
 """
+NESTED = """del Cases
+class TestOuter:
+    teardown_class = classmethod(lambda _: check())
+    class TestInner: test_a = test_b = test_c = test_d = case
+"""
+ON_AN_ABSTRACT_BASE = """import abc
+class Base(metaclass=abc.ABCMeta): verify = classmethod(lambda _: check())
+class Cases(Base, Cases): tearDownClass = classmethod(lambda cls: cls.verify())
+"""
 
 
 @pytest.mark.parametrize(
@@ -208,6 +221,8 @@ class Cases(unittest.TestCase):
         ("pytest", "@pytest.fixture(scope='module', autouse=True)\ndef gate(): yield; check()"),
         ("pytest", "def teardown_module(): check()"),
         ("pytest", "    tearDownClass = classmethod(lambda _: check())"),
+        ("pytest", NESTED),
+        ("unittest", ON_AN_ABSTRACT_BASE),
         ("unittest", "def tearDownModule(): check()"),
         ("unittest", "    setUpClass = classmethod(lambda cls: cls.addClassCleanup(check))"),
     ],
@@ -222,6 +237,27 @@ def test_cases_that_a_tear_down_judges_together_stay_together(framework, tear_do
         bare = run(*command, cwd=project.folder, env=env)
         assert (bare.returncode, result.code) == (code, code), result.log
         assert "[3] " in result.log
+
+
+def test_cases_that_a_packages_tear_down_judges_stay_together(project):
+    package = "ran = []\ndef teardown_module(): assert len(ran) < 2"
+    cases = "import ops\ndef test_a(): ops.ran.append(1)"
+    write(
+        project.folder, {"ops/__init__.py": package, "ops/test_a.py": cases, "ops/test_b.py": cases}
+    )
+    assert (project.bare(), project.step("--workers=2").code) == (1, 1)
+
+
+def test_a_class_that_cannot_be_hashed_has_workers(project):
+    cases = """
+        class Odd(type): __eq__ = lambda *_: False
+        class TestA(metaclass=Odd):
+            def test_a(self): pass
+            def test_b(self): pass
+    """
+    write(project.folder, {"test_a.py": cases})
+    result = project.step("--workers=2")
+    assert result.code == 0 and "[1] " in result.log, result.log
 
 
 def test_a_hook_that_runs_the_cases_itself_has_one_worker(project):

@@ -31,7 +31,9 @@ def own_function(value: Any) -> FunctionType | None:
 def callees(function: FunctionType, names: Iterable[str]) -> Iterator[FunctionType]:
     """The user's functions so named in its module, or in a module or class that is known there."""
     known = function.__globals__
-    holders = (each for each in list(known.values()) if type(each) in (type, ModuleType))
+    values = list(known.values())
+    holders = [each for each in values if type(each) is ModuleType]
+    holders += [base for each in values if issubclass(type(each), type) for base in each.__mro__]
     for scope, name in itertools.product([known, *map(vars, holders)], set(names)):
         value = scope.get(name)
         is_function = type(value) in (FunctionType, staticmethod, classmethod)
@@ -44,10 +46,12 @@ def is_own_module(name: str, level: object = 0) -> bool:
     package = name.partition(".")[0]
     if level != 0:
         return True
-    if package in sys.modules:
-        return not is_library(getattr(sys.modules[package], "__file__", None))
-    spec = find_spec(package)
-    return bool(spec and spec.has_location and not is_library(spec.origin))
+    loaded = sys.modules.get(package)
+    spec = getattr(loaded, "__spec__", None) if loaded else find_spec(package)
+    if spec is None:
+        return False
+    places = [spec.origin] if spec.has_location else spec.submodule_search_locations or ()
+    return not all(map(is_library, places))
 
 
 def _with_inner_code(steps: Iterable[dis.Instruction]) -> Iterator[dis.Instruction]:
@@ -75,25 +79,42 @@ def _can_fail(function: FunctionType, steps: Iterable[dis.Instruction], seen: se
     return any(_can_fail(callee, dis.get_instructions(callee), seen) for callee in unseen)
 
 
+def _yields(function: FunctionType) -> bool:
+    return inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function)
+
+
+def _fails_after_its_yield(function: FunctionType) -> bool:
+    steps = dis.get_instructions(function)
+    after = itertools.dropwhile(lambda step: step.opname != "YIELD_VALUE", steps)
+    return _can_fail(function, after, {function})
+
+
 @functools.lru_cache(maxsize=None)
 def _checks_at_its_end(function: FunctionType | None, is_set_up: bool) -> bool:
     if function is None:
         return False
-    steps: Iterable[dis.Instruction] = dis.get_instructions(function)
-    if is_set_up and _REGISTER_A_TEAR_DOWN.isdisjoint(function.__code__.co_names):
-        if not (inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function)):
-            return False
-        steps = itertools.dropwhile(lambda step: step.opname != "YIELD_VALUE", steps)
-    return _can_fail(function, steps, {function})
+    names, steps = function.__code__.co_names, dis.get_instructions(function)
+    if not is_set_up:
+        return _can_fail(function, steps, {function})
+    if not _REGISTER_A_TEAR_DOWN.isdisjoint(names):
+        # What it raises itself, it raises in the set-up.
+        handed_on = (step for step in steps if step.opname != "RAISE_VARARGS")
+        if _can_fail(function, handed_on, {function}):
+            return True
+    # It may yield within another generator, by `with` or `yield from`.
+    return _yields(function) and any(
+        map(_fails_after_its_yield, [function, *filter(_yields, callees(function, names))])
+    )
 
 
 def fixture_checks(fixture: Any) -> bool:
     return _checks_at_its_end(own_function(fixture), True)
 
 
-@functools.lru_cache(maxsize=None)
-def class_or_module_checks(owner: type | ModuleType | None) -> bool:
-    return any(
-        _checks_at_its_end(own_function(getattr(owner, name, None)), name.startswith("setUp"))
-        for name in (_OF_A_CLASS if isinstance(owner, type) else _OF_A_MODULE)
-    )
+def ties_to_checking(owners: Iterable[Any]) -> Iterator[int]:
+    """One for each of these classes and modules whose tear-down can fail."""
+    for owner in owners:
+        for name in _OF_A_CLASS if isinstance(owner, type) else _OF_A_MODULE:
+            function = getattr(owner, name, None)
+            if function and _checks_at_its_end(own_function(function), name.startswith("setUp")):
+                yield id(owner)

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import functools
+import sys
+from types import ModuleType
 from typing import Any, Hashable, Iterator
 
 import pytest
 
 from proctor import _pytest_dependency as dependency
 from proctor._case_groups import groups_from
-from proctor._final_checks import class_or_module_checks, fixture_checks
+from proctor._final_checks import fixture_checks, ties_to_checking
 
 # Of pytest-order and pytest-ordering.
 ORDER_MARKS = ("order", "run")
@@ -49,20 +52,29 @@ def _named_by_order_marks(items: list[pytest.Item]) -> set[str]:
     return {str(label).partition("[")[0].rpartition("::")[2] for label in labels}
 
 
+def _ties_to_checking_owners(parent: pytest.Collector) -> list[int]:
+    """Its classes, its module and that module's packages, as far as the case loaded them."""
+    nodes = (each for each in parent.listchain() if isinstance(each, (pytest.Class, pytest.Module)))
+    owners = [vars(node).get("_obj") for node in nodes]
+    name = next((each.__name__ for each in owners if isinstance(each, ModuleType)), "")
+    while name := name.rpartition(".")[0]:
+        owners.append(sys.modules.get(name))
+    return list(ties_to_checking(owners))
+
+
 def groups_of(config: pytest.Config, items: list[pytest.Item]) -> list[str]:
     mode = getattr(config.known_args_namespace, "dist", "")  # As pytest-xdist would have it.
     may_depend = dependency.is_active(config)
     ordered = _named_by_order_marks(items)
     checked_files = set().union(*_files_with_a_checking_fixture(items).values())
 
+    checking_owners = functools.lru_cache(maxsize=None)(_ties_to_checking_owners)
+
     def ties(item: pytest.Item) -> Iterator[Hashable]:
-        cls = getattr(item, "cls", None)
+        cls = id(getattr(item, "cls", None))
         for mark in item.iter_markers():
             if mark.name == "xdist_group":
-                yield (
-                    "group",
-                    str(mark.args[0] if mark.args else mark.kwargs.get("name", "default")),
-                )
+                yield f"group {mark.args[0] if mark.args else mark.kwargs.get('name', 'default')}"
             elif mark.name in ORDER_MARKS:
                 yield "order"
             elif mark.name == "incremental":  # pytest's own recipe for steps.
@@ -71,10 +83,10 @@ def groups_of(config: pytest.Config, items: list[pytest.Item]) -> list[str]:
             yield "order"
         if may_depend and dependency.tracks(item):
             yield "dependency"
-        is_checked = class_or_module_checks(getattr(item, "module", None))
-        if mode == "loadfile" or is_checked or item.path in checked_files:
+        if mode == "loadfile" or item.path in checked_files:
             yield item.path
-        if mode == "loadscope" or class_or_module_checks(cls):
+        if mode == "loadscope":
             yield item.path, cls
+        yield from checking_owners(item.parent)
 
     return groups_from([list(ties(item)) for item in items])

@@ -43,10 +43,13 @@ def reason_in_session(config: pytest.Config, items: list[pytest.Item]) -> str:
         option("max_warnings") is not None or config.getini("max_warnings") not in (None, "")
     ):
         return "--max-warnings counts the warnings of one process"
+    idle = ("_pytest", "" if option("forever") else "pytest_run_parallel")
     for loop in config.hook.pytest_runtestloop.get_hookimpls():
         is_wrapper = loop.hookwrapper or getattr(loop, "wrapper", False)
-        if not is_wrapper and package_of(loop) != "_pytest":
+        if not is_wrapper and package_of(loop) not in idle:
             return f"pytest_runtestloop in {package_of(loop)} may run the cases itself"
+    if any(item.get_closest_marker("asyncio_cooperative") for item in items):
+        return "pytest-asyncio-cooperative runs its cases itself"
     for hook in end_hooks(config):
         if hook.can_fail and hook.asks_for_its_worker:
             return f"{hook.place} may leave a check to pytest-xdist's controller"

@@ -131,7 +131,8 @@ def _keep_others_lines_in_the_log_file(config: pytest.Config) -> None:
 
 def _start_from_the_steps_last_failures(config: pytest.Config) -> None:
     """A process that has ended may have changed the list for --lf. The runner completes it."""
-    if not config.pluginmanager.has_plugin("cacheprovider"):
+    calls_no_case = any(config.getoption(name, False) for name in ("collectonly", "setuponly"))
+    if calls_no_case or not config.pluginmanager.has_plugin("cacheprovider"):
         return
     get, address = pytest.Cache.get, os.environ["PROCTOR_CHANNEL"]
 

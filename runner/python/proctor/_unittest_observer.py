@@ -11,7 +11,7 @@ from collections import defaultdict, deque
 from typing import Any, Callable, Iterable, Iterator
 
 from proctor._case_groups import groups_from
-from proctor._final_checks import class_or_module_checks
+from proctor._final_checks import ties_to_checking
 from proctor._unittest_ids import case_id, stands_for_a_module
 from proctor._worker import Collected, Result, Subtests, Worker, describe_exception
 
@@ -58,7 +58,7 @@ def _own_suites_of(suite: Any, group: str = "") -> Iterator[str]:
 
 def _ties_of(case: Any, own_suite: str) -> list[Any]:
     owners = type(case), sys.modules.get(type(case).__module__)
-    return [*filter(None, [own_suite]), *(each for each in owners if class_or_module_checks(each))]
+    return [*filter(None, [own_suite]), *ties_to_checking(owners)]
 
 
 class _SuiteInOrder(unittest.TestSuite):
