@@ -29,6 +29,7 @@ CaseDealer::CaseDealer(std::vector<Job> jobs)
     : jobs_(std::move(jobs)), is_taken_(jobs_.size()), jobs_left_(jobs_.size()) {
   for (size_t job = 0; job < jobs_.size(); ++job) {
     if (jobs_[job].seconds) longest_first_.push_back(job);
+    if (!jobs_[job].seconds && jobs_[job].begins_a_function) untried_functions_.insert(job);
     known_seconds_left_ += jobs_[job].seconds.value_or(0);
     unknown_cases_left_ += jobs_[job].seconds ? 0 : jobs_[job].entries.size();
   }
@@ -43,6 +44,7 @@ CaseDealer::CaseDealer(std::vector<Job> jobs)
 
 const CaseDealer::Job* CaseDealer::Take(size_t job) {
   is_taken_[job] = true;
+  untried_functions_.erase(job);
   --jobs_left_;
   known_seconds_left_ -= jobs_[job].seconds.value_or(0);
   unknown_cases_left_ -= jobs_[job].seconds ? 0 : jobs_[job].entries.size();
@@ -126,6 +128,20 @@ void CaseDealer::RelieveASlowWorker(int worker, int workers) {
   }
 }
 
+std::optional<size_t> CaseDealer::NextTrial(int worker, size_t front) {
+  if (const auto slow = trials_.extract(worker)) {
+    const size_t next = slow.mapped() + 1;
+    if (next < jobs_.size() && !is_taken_[next] && !jobs_[next].seconds &&
+        jobs_[next].parent == jobs_[next - 1].parent && jobs_[next].parent == jobs_[front].parent)
+      return trials_[worker] = next;
+  }
+  const auto untried = untried_functions_.lower_bound(front);
+  if (untried == untried_functions_.end() || *untried >= ranges_[worker].end ||
+      jobs_[*untried].parent != jobs_[front].parent)
+    return std::nullopt;
+  return trials_[worker] = *untried;
+}
+
 const CaseDealer::Job* CaseDealer::Next(int worker, int workers, uint64_t free_memory) {
   if (jobs_left_ == 0) return nullptr;
   if (ranges_.empty()) ranges_[worker] = {0, jobs_.size()};
@@ -138,6 +154,8 @@ const CaseDealer::Job* CaseDealer::Next(int worker, int workers, uint64_t free_m
   while (choice < end && (is_taken_[choice] || jobs_[choice].memory > free_memory)) ++choice;
   const std::optional<size_t> longest =
       workers > 1 ? LongestIfUrgent(worker, workers, free_memory) : std::nullopt;
+  if (const auto trial = workers > 1 && !longest ? NextTrial(worker, front) : std::nullopt)
+    return Take(*trial);
   if (choice == end) return Take(longest.value_or(front));
   const bool prefers_longest =
       longest && jobs_[choice].seconds.value_or(0) < kNearlyAsLong * *jobs_[*longest].seconds;
@@ -151,6 +169,8 @@ const CaseDealer::Job* CaseDealer::NextNeighbour(int worker, double seconds) {
 }
 
 void CaseDealer::NoteTime(int worker, double seconds) {
+  if (seconds * pace_of_all_.cases <= kSlowAfterUsualCases * pace_of_all_.seconds)
+    trials_.erase(worker);
   Pace& pace = paces_[worker];
   pace = {pace.seconds * kWeightOfThePast + seconds, pace.cases * kWeightOfThePast + 1};
   pace_of_all_ = {pace_of_all_.seconds + seconds, pace_of_all_.cases + 1};

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <vector>
 
 namespace proctor {
@@ -16,8 +17,10 @@ class CaseDealer {
   struct Job {
     std::vector<size_t> entries;
     bool begins_a_file = false;
-    std::optional<double> seconds;  // As last time.
-    uint64_t memory = 0;            // On the device.
+    bool begins_a_function = false;  // Whose other parameters may follow.
+    size_t parent = 0;               // The same for neighbours in one class, or else in one file.
+    std::optional<double> seconds;   // As last time.
+    uint64_t memory = 0;             // On the device.
   };
 
   explicit CaseDealer(std::vector<Job> jobs);
@@ -57,6 +60,9 @@ class CaseDealer {
   // Where times are not known, the cases after a slow one are the likeliest to be slow too. The
   // worker takes over their range, and leaves its own.
   void RelieveASlowWorker(int worker, int workers);
+  // A function that nobody has tried may be slow, and that is best known early. So the worker takes
+  // the first case of each that is near, and goes on with those that prove slow.
+  std::optional<size_t> NextTrial(int worker, size_t front);
   const Job* Take(size_t job);
   // Null if the range has no job left.
   std::optional<size_t> Front(int worker);
@@ -70,6 +76,8 @@ class CaseDealer {
   std::map<int, Range> ranges_;
   std::map<int, Pace> paces_;  // Recent cases count more.
   std::map<int, Running> running_;
+  std::set<size_t> untried_functions_;
+  std::map<int, size_t> trials_;  // What each worker runs as one, or has found slow.
   Pace pace_of_all_;
   // A file that nobody has begun may hold anything, and has its own kernels to compile. It counts
   // for this many more cases, so that each is begun early.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
 #include "runner/base/sort_distinct.h"
 
 namespace proctor {
@@ -39,7 +40,9 @@ bool WorkerDispatcher::BeginRound() {
   if (!is_alone_round_) entries = open;
   std::vector<CaseDealer::Job> jobs;
   absl::flat_hash_map<std::string, size_t> job_of_group;
-  std::string_view last_file;
+  absl::flat_hash_set<std::string_view> functions;
+  std::string_view last_file, last_parent;
+  size_t parents = 0;
   for (const size_t entry : entries) {
     const CaseName& name = results_.name(entry);
     CaseDealer::Job job = MakeJob(entry);
@@ -47,6 +50,10 @@ bool WorkerDispatcher::BeginRound() {
     const std::string_view file = std::string_view{name.id}.substr(
         0, end_of_file == name.id.npos ? name.id.find('.') : end_of_file);
     job.begins_a_file = std::exchange(last_file, file) != file;
+    const std::string_view function = std::string_view{name.id}.substr(0, name.id.find('['));
+    const std::string_view parent = function.substr(0, function.rfind("::"));
+    job.begins_a_function = functions.insert(function).second;
+    job.parent = parents += std::exchange(last_parent, parent) != parent;
     const std::string group = is_alone_round_ ? " " : results_.GroupOf(entry);
     const size_t at =
         group.empty() ? jobs.size() : job_of_group.try_emplace(group, jobs.size()).first->second;

@@ -20,6 +20,7 @@ struct ModelCase {
   Trouble trouble = Trouble::kNone;
   std::string file = "a.py";
   std::string group;
+  std::string function;       // Of which it is one set of parameters.
   double set_up_seconds = 0;  // Once in each process that enters its file.
 };
 
@@ -37,8 +38,11 @@ class WorkerModel {
 
   WorkerModel(std::vector<ModelCase> cases, const Shape& shape)
       : cases_(std::move(cases)), shape_(shape) {
-    for (const ModelCase& each : cases_)
-      names_.push_back({.id = Cat(each.file, "::", names_.size()), .group = each.group});
+    for (const ModelCase& each : cases_) {
+      const std::string name =
+          each.function.empty() ? Cat(names_.size()) : Cat(each.function, "[", names_.size(), "]");
+      names_.push_back({.id = Cat(each.file, "::", name), .group = each.group});
+    }
   }
 
   // A later run knows what the earlier ones learnt.
@@ -289,6 +293,14 @@ TEST(WorkersTest, EachFileIsBegunBeforeALargeOneIsShared) {
   for (const ProcessFacts& process : model.Run(PytestStep()).step.processes)
     begun.insert(cases[process.cases.at(0)].file);
   EXPECT_EQ(begun.size(), 8);
+}
+
+TEST(WorkersTest, ASlowFunctionAtTheEndOfAFileIsTriedEarly) {
+  std::vector<ModelCase> cases(400, {.seconds = 0.2, .function = "quick"});
+  cases.insert(cases.end(), 2, {.seconds = 6, .function = "slow"});
+  WorkerModel model(cases, {.workers = {.most = 4}});
+  model.Run(PytestStep());
+  EXPECT_LT(model.seconds(), 1.03 * (80 + 12) / 4);
 }
 
 TEST(WorkersTest, ACaseThatPaidForItsFilesSetUpDoesNotSpreadTheFile) {
