@@ -1,4 +1,4 @@
-"""Reads what the user's own code does at the end of a session, which each worker has."""
+"""Reads the user's own hooks for the end of a session, which each of a step's `workers` runs."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from typing import Any, Iterator, NamedTuple
 import pytest
 
 from proctor._final_checks import callees, is_own_module, own_function
-from proctor._pytest_hooks import file_of, own_hooks
+from proctor._pytest_hooks import own_hooks
 
 _NAMES = (
     "pytest_runtestloop",
@@ -57,7 +57,7 @@ def _functions_in(path: str) -> list[ast.FunctionDef | ast.Lambda]:
 
 def _code_of(function: Any) -> Iterator[ast.AST]:
     """Empty for one that `exec` made."""
-    path = file_of(function) or ""
+    path = function.__code__.co_filename
     for node in _functions_in(path) if os.path.isfile(path) else ():
         first = [*getattr(node, "decorator_list", ()), node][0]
         if first.lineno == function.__code__.co_firstlineno:
