@@ -96,7 +96,12 @@ def write_judged_suite(project, hook, folder="."):
         def guarded(is_wrong): yield; assert not is_wrong()
         class Judge:
             def enforce(self, run): run.exitstatus = 1
+            def verify(self, is_wrong): assert not is_wrong()
         judge = Judge()
+        class Guard:
+            def __init__(self, is_wrong): self.is_wrong = is_wrong
+            def __enter__(self): pass
+            def __exit__(self, *_): assert not self.is_wrong()
     """
     modules = dict.fromkeys(["verdicts.py", "late.py", "no_init/late.py"], verdicts)
     write(project.folder, files | modules | {"a/b/conftest.py": ""})
@@ -175,6 +180,8 @@ def test_the_session_that_gives_way_to_one_worker_cleans_up(project):
         ("yield; is_wrong() and verdicts.condemn()", True),
         ("yield; import late; is_wrong() and late.condemn()", True),
         ("request.addfinalizer(lambda: is_wrong() and verdicts.condemn())", True),
+        ("yield; verdicts.judge.verify(is_wrong)", True),
+        ("\n  with verdicts.Guard(is_wrong): yield", True),
         ("yield from verdicts.guarded(is_wrong)", True),
         ("yield; from no_init import late; is_wrong() and late.condemn()", True),
         ("assert not ran; request.addfinalizer(lambda: None)", False),
@@ -209,6 +216,10 @@ class TestOuter:
     teardown_class = classmethod(lambda _: check())
     class TestInner: test_a = test_b = test_c = test_d = case
 """
+GUARD = """class Guard:
+    def __enter__(self): pass
+    def __exit__(self, *_): check()
+"""
 ON_AN_ABSTRACT_BASE = """import abc
 class Base(metaclass=abc.ABCMeta): verify = classmethod(lambda _: check())
 class Cases(Base, Cases): tearDownClass = classmethod(lambda cls: cls.verify())
@@ -225,6 +236,8 @@ class Cases(Base, Cases): tearDownClass = classmethod(lambda cls: cls.verify())
         ("unittest", ON_AN_ABSTRACT_BASE),
         ("unittest", "def tearDownModule(): check()"),
         ("unittest", "    setUpClass = classmethod(lambda cls: cls.addClassCleanup(check))"),
+        ("unittest", "Cases.addClassCleanup(check)"),
+        ("unittest", GUARD + "def setUpModule(): unittest.enterModuleContext(Guard())"),
     ],
 )
 def test_cases_that_a_tear_down_judges_together_stay_together(framework, tear_down, project):
@@ -237,6 +250,16 @@ def test_cases_that_a_tear_down_judges_together_stay_together(framework, tear_do
         bare = run(*command, cwd=project.folder, env=env)
         assert (bare.returncode, result.code) == (code, code), result.log
         assert "[3] " in result.log
+
+
+def test_cases_that_a_clean_up_from_import_time_judges_stay_together(project):
+    write(project.folder, {"test_a.py": COUNTED_CASES + "unittest.addModuleCleanup(check)"})
+    command = sys.executable, "-m", "unittest"
+    for too_many, code in [(5, 0), (4, 1)]:
+        env = project.env | {"TOO_MANY": too_many}
+        result = run_step(project.folder, "--workers=4", "--", *command, env=env)
+        bare = run(*command, cwd=project.folder, env=env)
+        assert (bare.returncode, result.code) == (code, code), result.log
 
 
 def test_cases_that_a_packages_tear_down_judges_stay_together(project):

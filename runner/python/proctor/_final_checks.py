@@ -16,7 +16,9 @@ from typing import Any, Iterable, Iterator
 
 from proctor._fork_hazards import is_library
 
-_REGISTER_A_TEAR_DOWN = {"addfinalizer", "addClassCleanup", "addModuleCleanup"}
+_ENTER_A_CONTEXT = {"enterClassContext", "enterModuleContext", "enter_context"}
+_REGISTER_A_TEAR_DOWN = {"addfinalizer", "addClassCleanup", "addModuleCleanup", *_ENTER_A_CONTEXT}
+_ENDS_OF_A_WITH = ("WITH_EXCEPT_START", "WITH_CLEANUP_START")
 _OF_A_CLASS = ("setUpClass", "tearDownClass", "teardown_class")
 _OF_A_MODULE = ("setUpModule", "tearDownModule", "teardown_module")
 
@@ -31,9 +33,11 @@ def own_function(value: Any) -> FunctionType | None:
 def callees(function: FunctionType, names: Iterable[str]) -> Iterator[FunctionType]:
     """The user's functions so named in its module, or in a module or class that is known there."""
     known = function.__globals__
-    values = list(known.values())
-    holders = [each for each in values if type(each) is ModuleType]
-    holders += [base for each in values if issubclass(type(each), type) for base in each.__mro__]
+    modules = [each for each in known.values() if type(each) is ModuleType]
+    own = [vars(each) for each in modules if not is_library(vars(each).get("__file__"))]
+    values = [each for scope in (known, *own) for each in scope.values()]
+    classes = (each if issubclass(type(each), type) else type(each) for each in values)
+    holders = [*modules, *{id(base): base for each in classes for base in each.__mro__}.values()]
     for scope, name in itertools.product([known, *map(vars, holders)], set(names)):
         value = scope.get(name)
         is_function = type(value) in (FunctionType, staticmethod, classmethod)
@@ -74,6 +78,8 @@ def _can_fail(function: FunctionType, steps: Iterable[dis.Instruction], seen: se
             names.add(step.argval)
     if any(name in ("exit", "fail") or name.startswith("assert") for name in names):
         return True
+    if names & _ENTER_A_CONTEXT or any(step.opname in _ENDS_OF_A_WITH for step in steps):
+        names |= {"__exit__", "__aexit__"}
     unseen = set(callees(function, names)) - seen
     seen |= unseen
     return any(_can_fail(callee, dis.get_instructions(callee), seen) for callee in unseen)
@@ -111,9 +117,16 @@ def fixture_checks(fixture: Any) -> bool:
     return _checks_at_its_end(own_function(fixture), True)
 
 
+def any_checks(cleanups: Iterable[tuple[Any, ...]]) -> bool:
+    """Of the clean-ups that unittest was given as a file was imported."""
+    return any(_checks_at_its_end(own_function(function), False) for function, *_ in cleanups)
+
+
 def ties_to_checking(owners: Iterable[Any]) -> Iterator[int]:
     """One for each of these classes and modules whose tear-down can fail."""
     for owner in owners:
+        if isinstance(owner, type) and any_checks(getattr(owner, "_class_cleanups", ())):
+            yield id(owner)
         for name in _OF_A_CLASS if isinstance(owner, type) else _OF_A_MODULE:
             function = getattr(owner, name, None)
             if function and _checks_at_its_end(own_function(function), name.startswith("setUp")):

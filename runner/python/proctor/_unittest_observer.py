@@ -11,7 +11,7 @@ from collections import defaultdict, deque
 from typing import Any, Callable, Iterable, Iterator
 
 from proctor._case_groups import groups_from
-from proctor._final_checks import ties_to_checking
+from proctor._final_checks import any_checks, ties_to_checking
 from proctor._unittest_ids import case_id, stands_for_a_module
 from proctor._worker import Collected, Result, Subtests, Worker, describe_exception
 
@@ -58,6 +58,9 @@ def _own_suites_of(suite: Any, group: str = "") -> Iterator[str]:
 
 def _ties_of(case: Any, own_suite: str) -> list[Any]:
     owners = type(case), sys.modules.get(type(case).__module__)
+    # Those run after the first module, whichever that is.
+    if any_checks(getattr(unittest.case, "_module_cleanups", ())):
+        own_suite = "all"
     return [*filter(None, [own_suite]), *ties_to_checking(owners)]
 
 
