@@ -37,6 +37,7 @@ bool LaunchTracker::OnFile(int worker, const CaseName& file) {
   left_cases_out_ |= !admitted && !file.id.empty();
   if (double& imported = workers_[worker].facts.imported; imported == 0)
     imported = Elapsed(circumstances_.now);
+  if (admitted && dispatcher_ != nullptr && !is_follower_) dispatcher_->OnFile();
   workers_[worker].file = admitted ? std::optional(file) : std::nullopt;
   return admitted;
 }

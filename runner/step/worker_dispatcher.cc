@@ -20,6 +20,8 @@ constexpr double kSecondsToOpenADevice = 0.4;
 constexpr absl::Duration kBetweenNewContexts = absl::Milliseconds(120);
 // Before any worker has shown how long it takes.
 constexpr double kGuessedSecondsToStart = 2;
+// Contexts open one by one, so the first ones cannot wait until a large suite is collected.
+constexpr double kGuessedSecondsOfAFileOnADevice = 1;
 constexpr absl::Duration kBetweenLooks = absl::Milliseconds(25);
 
 }  // namespace
@@ -119,7 +121,10 @@ double WorkerDispatcher::SecondsToStart() const {
 }
 
 double WorkerDispatcher::SecondsLeft() const {
-  if (!dealer_) return remembered_seconds_;
+  if (!dealer_) {
+    const bool guesses = remembered_seconds_ == 0 && uses_device_;
+    return guesses ? files_ * kGuessedSecondsOfAFileOnADevice : remembered_seconds_;
+  }
   // The first case may be slow for what it sets up, but then so it will be in each worker.
   double longest_running = 0;
   for (const Lane& lane : lanes_) {

@@ -55,6 +55,8 @@ class WorkerDispatcher {
   // When that may change with no event.
   absl::Time NextLook() const;
   void OnLaunch(int lane);
+  // The first worker imports another file of cases.
+  void OnFile() { ++files_; }
   void OnStartUp(double seconds) { seconds_to_start_ = seconds; }
   // Its process cannot run the step's cases. Others may take its own, and fewer are started.
   void OnUnfit(int lane);
@@ -114,6 +116,7 @@ class WorkerDispatcher {
   absl::Time round_began_;
   absl::Time last_joined_ = absl::InfinitePast();  // When a lane was first launched.
   std::optional<double> seconds_to_start_;
+  int files_ = 0;
   int launches_ = 0;
   int lanes_joined_ = 0;
   bool expects_another_round_ = false;

@@ -17,6 +17,8 @@ constexpr int kMostAutoWorkers = 96;
 
 // Many processes share the cores and the device. None of these changes a result.
 constexpr std::pair<const char*, const char*> kModestSettings[] = {
+    // Huge pages, as many distributions give anyway. Workers spend much time in page faults.
+    {"GLIBC_TUNABLES", "glibc.malloc.hugetlb=1"},
     {"KMP_BLOCKTIME", "0"},
     {"OMP_WAIT_POLICY", "PASSIVE"},
     {"OPENBLAS_THREAD_TIMEOUT", "4"},

@@ -323,6 +323,25 @@ TEST(WorkersTest, AutoOpensOneContextAfterAnother) {
     EXPECT_GT(processes[i].started - processes[i - 1].started, 0.1);
 }
 
+TEST(WorkersTest, AutoDoesNotWaitUntilManyFilesForADeviceAreCollected) {
+  for (const auto& [has_device, files, starts_early] :
+       {std::tuple(true, 12, true), {true, 3, false}, {false, 12, false}}) {
+    const Step step = PytestStep();
+    const std::unique_ptr<Expectations> expectations = Expectations::Create(step, "").value();
+    CaseCosts costs;
+    CaseScheduler scheduler(step, *expectations,
+                            {.most = 8, .is_auto = true, .has_device = has_device}, costs,
+                            absl::UnixEpoch());
+    scheduler.OnAllowance({.cores = 8});
+    ASSERT_EQ(scheduler.Next().kind, SchedulerCommand::Kind::kLaunch);
+    scheduler.OnWarmProcess(absl::UnixEpoch());
+    scheduler.OnTime(absl::UnixEpoch() + absl::Seconds(1));
+    for (int file = 0; file < files; ++file)
+      scheduler.events(0).OnFile(0, {.id = Cat(file, ".py")});
+    EXPECT_EQ(scheduler.Next().kind == SchedulerCommand::Kind::kLaunch, starts_early) << files;
+  }
+}
+
 TEST(WorkersTest, AutoKeepsTheOrderOfCasesThatNeedOneWorker) {
   WorkerModel model({{.seconds = 0.01}, {.seconds = 0.2}, {.seconds = 0.06}},
                     {.workers = {.most = 4, .is_auto = true}, .seconds_to_start = 0.5});

@@ -114,6 +114,60 @@ def test_the_usual_plugins_leave_imports_shared_and_a_conftests_port_stands(tmp_
     assert (result.code, imports) == (0, 1), result.log
 
 
+# Stands in for torch, whose look for a device opens the driver's files.
+TORCH = """
+import sys, time, types
+_C = sys.modules["torch._C"] = types.ModuleType("torch._C")
+_C._cuda_init = _C._cuda_getDeviceCount = original = lambda: globals().update(driver=open(__file__))
+time.sleep(0.6)
+import wave
+"""
+
+
+def test_workers_fork_just_before_torch_looks_for_a_device(tmp_path):
+    source = """
+import heavy, torch
+print("once", file=open("imports", "a"))
+torch._C._cuda_getDeviceCount()
+def check():
+    assert torch._C._cuda_init is torch._C._cuda_getDeviceCount is torch.original
+    assert torch.driver.buffer.raw.tell() == len(read)
+    read.append(torch.driver.buffer.raw.read(1))
+read = []
+"""
+    write(tmp_path, {"heavy.py": HEAVY, "torch.py": TORCH, "test_a.py": source + CASES})
+    result, imports = run_suite(tmp_path, "--workers=3")
+    assert (result.code, len(result.cases), imports) == (0, 6, 2), result.log
+
+
+def test_what_a_conftest_replaces_during_the_warm_start_stays_replaced(tmp_path):
+    conftest = "import random; random.seed = lambda: 'own'"
+    source = "import heavy, random\ndef check(): assert random.seed() == 'own'" + CASES
+    write(tmp_path, {"conftest.py": conftest, "heavy.py": HEAVY, "test_a.py": source})
+    result, imports = run_suite(tmp_path, "--workers=3")
+    assert (result.code, len(result.cases), imports) == (0, 6, 1), result.log
+
+
+# Stands in for Triton, as far as its key goes.
+TRITON_CACHE = """
+import functools
+@functools.lru_cache()
+def triton_key():
+    print("hashed", file=open("imports", "a"))
+    return "3.6.0-abc"
+"""
+
+
+def test_one_worker_hashes_triton_for_all_and_each_run_does_so_anew(tmp_path):
+    source = (
+        "from triton.runtime import cache\ndef check(): assert cache.triton_key() == '3.6.0-abc'"
+    )
+    write(tmp_path, {"triton/runtime/cache.py": TRITON_CACHE, "test_a.py": source + CASES})
+    for runs in (1, 2):
+        result, hashes = run_suite(tmp_path, "--workers=3")
+        assert (result.code, len(result.cases), hashes) == (0, 6, runs), result.log
+
+
 def test_each_worker_captures_its_own_output(tmp_path):
     source = "import heavy, os, time\ndef check():\n  print(os.getpid()); time.sleep(0.2)\n"
     write(tmp_path, {"heavy.py": HEAVY, "test_a.py": source + "  1 / 0" + CASES})

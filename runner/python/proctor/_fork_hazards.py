@@ -32,6 +32,8 @@ _FOR_EACH_WORKER = (
     (random, "seed"),
     (tempfile, "gettempdir"),
 )
+# Most suites start the driver through these. Other ways show only afterwards, in `found`.
+_STARTS_OF_A_DRIVER = ("_cuda_getDeviceCount", "_cuda_init")
 _STATELESS_DEVICES = ("/dev/null", "/dev/zero", "/dev/random", "/dev/urandom")
 # The allocator of pyarrow, which starts it again in a child.
 _FORK_SAFE_THREAD = "jemalloc_bg_thd"
@@ -92,7 +94,8 @@ class ForkHazards:
     def __init__(self, before: Callable[[], None]) -> None:
         self._allowed = set(open_files().values())
         self._folders: list[str] = []
-        self._originals: list[tuple[object, str, Any]] = []
+        self._watches_torch = False
+        self._originals: list[tuple[object, str, object, object]] = []
         variables = set(os.environ.pop("PROCTOR_WORKER_VARIABLES", "").split())
         environment, semaphore = type(os.environ), _multiprocessing.SemLock
         make_folder = tempfile.mkdtemp
@@ -125,13 +128,33 @@ class ForkHazards:
         for module, name in _FOR_EACH_WORKER:
             self._replace(module, name, watched(getattr(module, name)))
 
+    def watch_torch(self, before: Callable[[], None]) -> None:
+        """If torch is loaded by now, calls `before` ahead of its first look for a device."""
+        core = sys.modules.get("torch._C")
+
+        def watch(name: str, function: Callable[[], Any]) -> None:
+            def call() -> Any:
+                if getattr(core, name) is call:
+                    setattr(core, name, function)
+                    before()
+                return function()
+
+            self._replace(core, name, call)
+
+        if not self._watches_torch and all(hasattr(core, name) for name in _STARTS_OF_A_DRIVER):
+            self._watches_torch = True
+            for name in _STARTS_OF_A_DRIVER:
+                watch(name, getattr(core, name))
+
     def _replace(self, owner: object, name: str, value: object) -> None:
-        self._originals.append((owner, name, getattr(owner, name)))
+        self._originals.append((owner, name, getattr(owner, name), value))
         setattr(owner, name, value)
 
     def stop(self) -> None:
         while self._originals:
-            setattr(*self._originals.pop())
+            owner, name, original, ours = self._originals.pop()
+            if getattr(owner, name, None) is ours:  # Else the user's code has replaced it since.
+                setattr(owner, name, original)
 
     def allow(self, descriptor: int) -> None:
         self._allowed.add(file_id(descriptor))

@@ -9,6 +9,8 @@ import sys
 import time
 from typing import Any, Callable
 
+from proctor import _triton_key
+
 # After that it compiles the kernel too: the other may have hung.
 _LONGEST_WAIT_SECONDS = 120
 _held: dict[str, int] = {}
@@ -58,6 +60,7 @@ def install() -> None:
     if _is_installed or "triton.runtime.cache" not in sys.modules:
         return
     _is_installed = True
+    _triton_key.share()
     with contextlib.suppress(AttributeError):
         cache: Any = sys.modules["triton.runtime.cache"].FileCacheManager
         cache.get_group, cache.put_group = _in_turns(cache.get_group, cache.put_group, ".json")

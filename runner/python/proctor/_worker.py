@@ -88,7 +88,7 @@ class Worker:
         self.peers_are_optional = workers == "auto"
         # Whether the step has `workers`, and then whether this one asks for each case.
         self.has_peers = bool(workers) and not shares_cases
-        self._is_dealt = False
+        self._is_dealt = self._has_told_of_a_device = False
         # Output that goes straight to the log belongs to a case only if we wait for the runner.
         self._in_step = not captures_output or "PROCTOR_IN_STEP" in os.environ
         # After another worker's crash, the runner lets no further case begin.
@@ -98,6 +98,11 @@ class Worker:
         # A framework that one of our cases starts must not take itself for a worker.
         self._channel = Channel(self._role, os.environ.pop("PROCTOR_CHANNEL"))
         warm_start.allow(self._channel.fileno())
+
+    def _tell_of_a_device(self) -> None:
+        if self.has_peers and not self._has_told_of_a_device and _cuda.is_initialised():
+            self._has_told_of_a_device = True
+            self._channel.tell("memory", peak=0, held=0)
 
     def refuse(self, why: str) -> None:
         """The step cannot give a true result. The runner ends this process."""
@@ -110,6 +115,7 @@ class Worker:
     def should_import(self, file_id: str, alias: str = "") -> bool:
         """From now on a crash is blamed on this file; an empty id ends that."""
         warm_start.checkpoint()
+        self._tell_of_a_device()
         return self._channel.ask("file", id=file_id, alias=alias) == "yes"
 
     def collection_result(self, result: Result, id: str, alias: str = "") -> None:
@@ -129,8 +135,7 @@ class Worker:
         """Returns which of the cases to run, in order; or None to ask for each by `next_case`."""
         warm_start.end_collection()
         self._is_dealt = self.has_peers and can_ask
-        if self.has_peers and _cuda.is_initialised():
-            self._channel.tell("memory", peak=0, held=0)
+        self._tell_of_a_device()
         named = (case._asdict() for case in cases)
         answer = self._channel.ask(
             "collected", named, max_failures=max_failures, asks_for_each=self._is_dealt
