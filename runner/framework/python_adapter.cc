@@ -289,11 +289,13 @@ class PythonAdapter : public Adapter {
     } else if (kind == "file") {
       DrainOutput();
       if (peer.role != "sharing") output_.Clear();
-      invocation_.last_failures->NoteFile(NameIn(message));
-      peer.channel.Answer(events_->OnFile(id, NameIn(message)) ? "yes" : "no");
+      const CaseName file = NameIn(message);
+      invocation_.last_failures->NoteFile(file);
+      peer.channel.Answer(events_->OnFile(id, file) ? "yes" : "no");
     } else if (kind == "group") {
-      invocation_.last_failures->NoteFile(NameIn(message));
-      events_->OnGroupResult(NameIn(message), ResultIn(message));
+      const CaseName group = NameIn(message);
+      invocation_.last_failures->NoteFile(group);
+      events_->OnGroupResult(group, ResultIn(message));
     } else if (kind == "deselected" || kind == "ignored") {
       using enum AbsentCase::Why;
       events_->OnAbsent(

@@ -88,6 +88,7 @@ class Contest:
         self.has_workspace = False
         # A step would choose the same.
         caches = {"TRITON_CACHE_DIR": "triton", "CUPY_CACHE_DIR": "cupy", "CUDA_CACHE_PATH": "cuda"}
+        caches["TORCHINDUCTOR_CACHE_DIR"] = "inductor"
         self.variables = {name: str(self.cache / inner) for name, inner in caches.items()}
 
     def call(self, *words: str, own_caches: bool = False) -> subprocess.CompletedProcess[str]:
