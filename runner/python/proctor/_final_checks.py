@@ -9,12 +9,10 @@ import dis
 import functools
 import inspect
 import itertools
-import sys
-from importlib.util import find_spec
-from types import CodeType, FunctionType, ModuleType
-from typing import Any, Iterable, Iterator
+from types import CodeType, FunctionType
+from typing import Any, Iterable, Iterator, NamedTuple
 
-from proctor._fork_hazards import is_library
+from proctor._own_code import callees, is_own_module, names_in, own_function
 
 _ENTER_A_CONTEXT = {"enterClassContext", "enterModuleContext", "enter_context"}
 _REGISTER_A_TEAR_DOWN = {"addfinalizer", "addClassCleanup", "addModuleCleanup", *_ENTER_A_CONTEXT}
@@ -22,40 +20,14 @@ _ENDS_OF_A_WITH = ("WITH_EXCEPT_START", "WITH_CLEANUP_START")
 _OF_A_CLASS = ("setUpClass", "tearDownClass", "teardown_class")
 _OF_A_MODULE = ("setUpModule", "tearDownModule", "teardown_module")
 
-
-def own_function(value: Any) -> FunctionType | None:
-    """The plain function behind it, if that is the user's."""
-    function = inspect.unwrap(getattr(value, "__func__", value))
-    is_own = type(function) is FunctionType and not is_library(function.__code__.co_filename)
-    return function if is_own else None
+_cannot_fail: set[FunctionType] = set()
 
 
-def callees(function: FunctionType, names: Iterable[str]) -> Iterator[FunctionType]:
-    """The user's functions so named in its module, or in a module or class that is known there."""
-    known = function.__globals__
-    modules = [each for each in known.values() if type(each) is ModuleType]
-    own = [vars(each) for each in modules if not is_library(vars(each).get("__file__"))]
-    values = [each for scope in (known, *own) for each in scope.values()]
-    classes = (each if issubclass(type(each), type) else type(each) for each in values)
-    holders = [*modules, *{id(base): base for each in classes for base in each.__mro__}.values()]
-    for scope, name in itertools.product([known, *map(vars, holders)], set(names)):
-        value = scope.get(name)
-        is_function = type(value) in (FunctionType, staticmethod, classmethod)
-        if is_function and (callee := own_function(value)):
-            yield callee
+class _Code(NamedTuple):
+    """What some instructions of a function do."""
 
-
-def is_own_module(name: str, level: object = 0) -> bool:
-    """An import that has yet to happen brings code that cannot be read here."""
-    package = name.partition(".")[0]
-    if level != 0:
-        return True
-    loaded = sys.modules.get(package)
-    spec = getattr(loaded, "__spec__", None) if loaded else find_spec(package)
-    if spec is None:
-        return False
-    places = [spec.origin] if spec.has_location else spec.submodule_search_locations or ()
-    return not all(map(is_library, places))
+    fails: bool  # By themselves.
+    callees: frozenset[FunctionType]
 
 
 def _with_inner_code(steps: Iterable[dis.Instruction]) -> Iterator[dis.Instruction]:
@@ -66,68 +38,118 @@ def _with_inner_code(steps: Iterable[dis.Instruction]) -> Iterator[dis.Instructi
             yield from _with_inner_code(dis.get_instructions(step.argval))
 
 
-def _can_fail(function: FunctionType, steps: Iterable[dis.Instruction], seen: set[Any]) -> bool:
-    names = set()
+def _imports_own_code(steps: list[dis.Instruction]) -> bool:
+    imports = (at for at, step in enumerate(steps) if step.opname == "IMPORT_NAME")
+    return any(is_own_module(steps[at].argval, steps[at - 2].argval) for at in imports)
+
+
+def _read(function: FunctionType, steps: Iterable[dis.Instruction]) -> _Code:
     steps = list(_with_inner_code(steps))
-    for at, step in enumerate(steps):
-        if step.opname == "RAISE_VARARGS" and step.arg:
-            return True
-        if step.opname == "IMPORT_NAME" and is_own_module(step.argval, steps[at - 2].argval):
-            return True
-        if step.opcode in dis.hasname:
-            names.add(step.argval)
-    if any(name in ("exit", "fail") or name.startswith("assert") for name in names):
-        return True
+    names = {step.argval for step in steps if step.opcode in (*dis.hasname, *dis.hasfree)}
     if names & _ENTER_A_CONTEXT or any(step.opname in _ENDS_OF_A_WITH for step in steps):
         names |= {"__exit__", "__aexit__"}
-    unseen = set(callees(function, names)) - seen
-    seen |= unseen
-    return any(_can_fail(callee, dis.get_instructions(callee), seen) for callee in unseen)
+    fails = (
+        any(step.opname == "RAISE_VARARGS" and step.arg for step in steps)
+        or any(name in ("exit", "fail") or name.startswith("assert") for name in names)
+        or _imports_own_code(steps)
+    )
+    return _Code(fails, callees(function, frozenset(names)))
+
+
+@functools.lru_cache(maxsize=None)
+def _read_whole(function: FunctionType) -> _Code:
+    return _read(function, dis.get_instructions(function))
+
+
+def _can_fail(code: _Code, but: FunctionType | None = None) -> bool:
+    """Leaves out the function of which the code is a part: a method may share its name."""
+    reached, seen = [code], {but}
+    for each in reached:
+        if each.fails:
+            return True
+        unseen = each.callees - seen - _cannot_fail
+        seen |= unseen
+        reached += map(_read_whole, unseen)
+    if but is None:
+        _cannot_fail.update(filter(None, seen))
+    return False
 
 
 def _yields(function: FunctionType) -> bool:
     return inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function)
 
 
-def _fails_after_its_yield(function: FunctionType) -> bool:
-    steps = dis.get_instructions(function)
-    after = itertools.dropwhile(lambda step: step.opname != "YIELD_VALUE", steps)
-    return _can_fail(function, after, {function})
-
-
 @functools.lru_cache(maxsize=None)
-def _checks_at_its_end(function: FunctionType | None, is_set_up: bool) -> bool:
-    if function is None:
-        return False
-    names, steps = function.__code__.co_names, dis.get_instructions(function)
-    if not is_set_up:
-        return _can_fail(function, steps, {function})
-    if not _REGISTER_A_TEAR_DOWN.isdisjoint(names):
-        # What it raises itself, it raises in the set-up.
-        handed_on = (step for step in steps if step.opname != "RAISE_VARARGS")
-        if _can_fail(function, handed_on, {function}):
-            return True
-    # It may yield within another generator, by `with` or `yield from`.
-    return _yields(function) and any(
-        map(_fails_after_its_yield, [function, *filter(_yields, callees(function, names))])
+def _registers(function: FunctionType) -> bool:
+    names = names_in(function.__code__)
+    return bool(names & _REGISTER_A_TEAR_DOWN) or {"ExitStack", "callback"} <= names
+
+
+def _arms(function: FunctionType) -> bool:
+    """It registers a tear-down, or may hand one to a helper that does."""
+    return _registers(function) or any(map(_registers, _read_whole(function).callees))
+
+
+def _fails_after_its_yield(function: FunctionType) -> bool:
+    steps = list(dis.get_instructions(function))
+    after = list(itertools.dropwhile(lambda step: step.opname != "YIELD_VALUE", steps))
+    if not any("CALL" in step.opname and "INTRINSIC" not in step.opname for step in after):
+        return _can_fail(_read(function, after), function)
+    # It may then call what it has defined or imported before.
+    inner = (step for step in steps if isinstance(step.argval, CodeType))
+    return _imports_own_code(list(_with_inner_code(steps))) or _can_fail(
+        _read(function, [*after, *inner]), function
     )
 
 
-def fixture_checks(fixture: Any) -> bool:
-    return _checks_at_its_end(own_function(fixture), True)
+def _hands_on_what_can_fail(function: FunctionType) -> bool:
+    # What it raises itself, it raises in the set-up.
+    steps = (step for step in dis.get_instructions(function) if step.opname != "RAISE_VARARGS")
+    return _can_fail(_read(function, steps), function)
+
+
+@functools.lru_cache(maxsize=None)
+def _leaves_a_check(set_up: FunctionType) -> bool:
+    """It may yield within other generators, and have a helper register its tear-down."""
+    parts, seen = [set_up], {set_up}
+    for part in parts:
+        if _yields(part) and _fails_after_its_yield(part):
+            return True
+        if _arms(part) and _hands_on_what_can_fail(part):
+            return True
+        for callee in filter(_yields, _read_whole(part).callees - seen) if _yields(part) else ():
+            seen.add(callee)
+            parts.append(callee)
+    return False
+
+
+@functools.lru_cache(maxsize=None)
+def _can_fail_as_a_whole(function: FunctionType) -> bool:
+    return _can_fail(_Code(False, frozenset([function])))
+
+
+def _tear_down_checks(tear_down: Any) -> bool:
+    function = own_function(tear_down)
+    return function is not None and _can_fail_as_a_whole(function)
+
+
+def fixture_checks(set_up: Any) -> bool:
+    function = own_function(set_up)
+    return function is not None and _leaves_a_check(function)
 
 
 def any_checks(cleanups: Iterable[tuple[Any, ...]]) -> bool:
     """Of the clean-ups that unittest was given as a file was imported."""
-    return any(_checks_at_its_end(own_function(function), False) for function, *_ in cleanups)
+    return any(_tear_down_checks(function) for function, *_ in cleanups)
 
 
 def ties_to_checking(owners: Iterable[Any]) -> Iterator[int]:
     """One for each of these classes and modules whose tear-down can fail."""
     for owner in owners:
-        if isinstance(owner, type) and any_checks(getattr(owner, "_class_cleanups", ())):
+        is_class = isinstance(owner, type)
+        if is_class and any_checks(getattr(owner, "_class_cleanups", ())):
             yield id(owner)
-        for name in _OF_A_CLASS if isinstance(owner, type) else _OF_A_MODULE:
-            function = getattr(owner, name, None)
-            if function and _checks_at_its_end(own_function(function), name.startswith("setUp")):
+        for name in _OF_A_CLASS if is_class else _OF_A_MODULE:
+            checks = fixture_checks if name.startswith("setUp") else _tear_down_checks
+            if (function := getattr(owner, name, None)) and checks(function):
                 yield id(owner)

@@ -9,7 +9,7 @@ from typing import Any, Iterator, NamedTuple
 
 import pytest
 
-from proctor._final_checks import callees, is_own_module, own_function
+from proctor._own_code import callees, is_own_module, own_function
 from proctor._pytest_hooks import own_hooks
 
 _NAMES = (
@@ -44,7 +44,7 @@ def _code_reached_from(hook: Any, seen: set[Any]) -> Iterator[ast.AST]:
     nodes = list(_code_of(function))
     yield from nodes
     names = (_name_of(node.func) for node in nodes if isinstance(node, ast.Call))
-    for callee in callees(function, names):
+    for callee in callees(function, frozenset(names)):
         yield from _code_reached_from(callee, seen)
 
 
