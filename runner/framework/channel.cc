@@ -40,6 +40,7 @@ std::vector<CaseName> Message::Cases() const {
     if (key == "fingerprint") cases.back().fingerprint = value;
     if (key == "group") cases.back().group = value;
     cases.back().has_dependencies |= key == "has_dependencies";
+    cases.back().shares_parameters |= key == "shares_parameters";
   }
   for (CaseName& name : cases) AddJunitNames(name);
   return cases;

@@ -18,6 +18,7 @@ struct CaseName {
   std::string fingerprint;        // Of its parameters, and the same in each process.
   bool has_dependencies = false;  // It needs another case's result, or another needs its.
   std::string group;  // Cases of one group run in one of the step's `workers`, in order.
+  bool shares_parameters = false;  // With its neighbours, for a fixture that outlives it.
 };
 
 // Types of a result's detail. The first two stand for cases that never ran.

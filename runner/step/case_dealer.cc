@@ -29,7 +29,7 @@ CaseDealer::CaseDealer(std::vector<Job> jobs)
     : jobs_(std::move(jobs)), is_taken_(jobs_.size()), jobs_left_(jobs_.size()) {
   for (size_t job = 0; job < jobs_.size(); ++job) {
     if (jobs_[job].seconds) longest_first_.push_back(job);
-    if (!jobs_[job].seconds && jobs_[job].begins_a_function) untried_functions_.insert(job);
+    if (!jobs_[job].seconds && jobs_[job].is_a_trial) untried_functions_.insert(job);
     known_seconds_left_ += jobs_[job].seconds.value_or(0);
     unknown_cases_left_ += jobs_[job].seconds ? 0 : jobs_[job].entries.size();
   }

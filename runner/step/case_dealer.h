@@ -17,10 +17,10 @@ class CaseDealer {
   struct Job {
     std::vector<size_t> entries;
     bool begins_a_file = false;
-    bool begins_a_function = false;  // Whose other parameters may follow.
-    size_t parent = 0;               // The same for neighbours in one class, or else in one file.
-    std::optional<double> seconds;   // As last time.
-    uint64_t memory = 0;             // On the device.
+    bool is_a_trial = false;        // The first of a function's parameters, which may go early.
+    size_t parent = 0;              // The same for neighbours in one class, or else in one file.
+    std::optional<double> seconds;  // As last time.
+    uint64_t memory = 0;            // On the device.
   };
 
   explicit CaseDealer(std::vector<Job> jobs);
@@ -36,6 +36,10 @@ class CaseDealer {
   void NoteRunning(int worker, double seconds) { running_[worker].seconds = seconds; }
 
   bool has_timed_a_case() const { return pace_of_all_.cases > 0; }
+  // The mean time of those cases, were there so many more that took `seconds` together.
+  double MeanWith(double seconds, int cases) const {
+    return (pace_of_all_.seconds + seconds) / (pace_of_all_.cases + cases);
+  }
   size_t jobs_left() const { return jobs_left_; }
   // `least_seconds` is what a case is taken to need, if its time is not known.
   double SecondsLeft(double least_seconds = 0) const;

@@ -54,7 +54,9 @@ bool WorkerDispatcher::BeginRound() {
     job.begins_a_file = std::exchange(last_file, file) != file;
     const std::string_view function = std::string_view{name.id}.substr(0, name.id.find('['));
     const std::string_view parent = function.substr(0, function.rfind("::"));
-    job.begins_a_function = functions.insert(function).second;
+    // One with no parameters may check on those before it, and a shared fixture would be made anew.
+    job.is_a_trial =
+        function != name.id && functions.insert(function).second && !name.shares_parameters;
     job.parent = parents += std::exchange(last_parent, parent) != parent;
     const std::string group = is_alone_round_ ? " " : results_.GroupOf(entry);
     const size_t at =
@@ -126,13 +128,18 @@ double WorkerDispatcher::SecondsLeft() const {
     return guesses ? files_ * kGuessedSecondsOfAFileOnADevice : remembered_seconds_;
   }
   // The first case may be slow for what it sets up, but then so it will be in each worker.
-  double longest_running = 0;
+  double longest = 0, sum = 0;
+  int running = 0;
   for (const Lane& lane : lanes_) {
-    if (lane.running_since)
-      longest_running =
-          std::max(longest_running, absl::ToDoubleSeconds(now_ - *lane.running_since));
+    if (!lane.running_since) continue;
+    const double seconds = absl::ToDoubleSeconds(now_ - *lane.running_since);
+    longest = std::max(longest, seconds);
+    sum += seconds;
+    ++running;
   }
-  return dealer_->SecondsLeft(dealer_->has_timed_a_case() ? 0 : longest_running);
+  // The first to end are the quickest, as skips are, so those that have not ended count too.
+  return dealer_->SecondsLeft(dealer_->has_timed_a_case() ? dealer_->MeanWith(sum, running)
+                                                          : longest);
 }
 
 int WorkerDispatcher::MostWorkers() const {

@@ -303,6 +303,26 @@ TEST(WorkersTest, ASlowFunctionAtTheEndOfAFileIsTriedEarly) {
   EXPECT_LT(model.seconds(), 1.03 * (80 + 12) / 4);
 }
 
+TEST(WorkersTest, ACaseWithNoParametersKeepsItsPlaceInItsFile) {
+  std::vector<ModelCase> cases(6, {.seconds = 0.1, .function = "op"});
+  cases.push_back({.seconds = 0.1});
+  cases.insert(cases.end(), 7, {.seconds = 1, .file = "b.py"});
+  WorkerModel model(cases, {.workers = {.most = 2}});
+  std::vector<uint32_t> ran = model.Run(PytestStep()).step.processes.at(0).cases;
+  std::erase_if(ran, [](uint32_t index) { return index > 6; });
+  EXPECT_GT(ran.size(), 2);
+  EXPECT_TRUE(std::ranges::is_sorted(ran));
+}
+
+TEST(WorkersTest, AutoGoesOnStartingWorkersThoughTheFirstCasesToEndWereSkips) {
+  std::vector<ModelCase> cases(400, {.seconds = 3});
+  std::fill_n(cases.begin(), 20, ModelCase{.seconds = 0.0001});
+  WorkerModel model(cases, {.workers = {.most = 8, .is_auto = true}, .seconds_to_start = 0.5});
+  const std::vector<ProcessFacts> processes = model.Run(PytestStep()).step.processes;
+  ASSERT_EQ(processes.size(), 8);
+  EXPECT_LT(std::ranges::max(processes, {}, &ProcessFacts::started).started, 1);
+}
+
 TEST(WorkersTest, ACaseThatPaidForItsFilesSetUpDoesNotSpreadTheFile) {
   std::vector<ModelCase> cases;
   for (int file = 0; file < 12; ++file) {

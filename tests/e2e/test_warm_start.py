@@ -140,6 +140,20 @@ read = []
     assert (result.code, len(result.cases), imports) == (0, 6, 2), result.log
 
 
+def test_no_worker_forks_after_torch_has_looked_for_a_device_and_found_none(tmp_path):
+    torch = "import os" + TORCH.replace("open(__file__)", "[os.getpid()]")
+    source = """
+import os, time, torch
+torch._C._cuda_getDeviceCount()
+time.sleep(0.6)
+import colorsys
+def check(): assert torch.driver == [os.getpid()]
+"""
+    write(tmp_path, {"site-packages/torch.py": torch, "test_a.py": source + CASES})
+    result, _ = run_suite(tmp_path, "--workers=3", env={"PYTHONPATH": tmp_path / "site-packages"})
+    assert (result.code, len(result.cases)) == (0, 6), result.log
+
+
 def test_what_a_conftest_replaces_during_the_warm_start_stays_replaced(tmp_path):
     conftest = "import random; random.seed = lambda: 'own'"
     source = "import heavy, random\ndef check(): assert random.seed() == 'own'" + CASES
@@ -166,6 +180,16 @@ def test_one_worker_hashes_triton_for_all_and_each_run_does_so_anew(tmp_path):
     for runs in (1, 2):
         result, hashes = run_suite(tmp_path, "--workers=3")
         assert (result.code, len(result.cases), hashes) == (0, 6, runs), result.log
+
+
+def test_a_case_that_clears_tritons_key_has_it_hashed_again(tmp_path):
+    source = """
+from triton.runtime import cache
+def check(): cache.triton_key.cache_clear(); cache.triton_key()
+"""
+    write(tmp_path, {"triton/runtime/cache.py": TRITON_CACHE, "test_a.py": source + CASES})
+    result, hashes = run_suite(tmp_path, "--workers=3")
+    assert (result.code, hashes) == (0, 6), result.log
 
 
 def test_each_worker_captures_its_own_output(tmp_path):

@@ -97,13 +97,19 @@ def write_judged_suite(project, hook, folder="."):
         class Judge:
             def enforce(self, run): run.exitstatus = 1
             def verify(self, is_wrong): assert not is_wrong()
-        judge = Judge()
+            __call__ = verify
+            def clear(self): raise NotImplementedError
+        judge, cache = Judge(), {}
+        def arm(request, check): request.addfinalizer(check)
+        def nested(is_wrong): yield from guarded(is_wrong)
         class Guard:
             def __init__(self, is_wrong): self.is_wrong = is_wrong
             def __enter__(self): pass
             def __exit__(self, *_): assert not self.is_wrong()
     """
-    modules = dict.fromkeys(["verdicts.py", "late.py", "no_init/late.py"], verdicts)
+    modules = dict.fromkeys(
+        ["verdicts.py", "late.py", "deep/verdicts.py", "no_init/late.py"], verdicts
+    )
     write(project.folder, files | modules | {"a/b/conftest.py": ""})
 
 
@@ -171,6 +177,13 @@ def test_the_session_that_gives_way_to_one_worker_cleans_up(project):
         assert "one worker, since --max-warnings" in result.log and "no tests" not in result.log
 
 
+ON_A_STACK = """
+  with contextlib.ExitStack() as stack: stack.callback(verify); yield
+import contextlib
+def verify(): assert not is_wrong()
+"""
+
+
 @several_cores
 @pytest.mark.parametrize(
     ("body", "has_one"),
@@ -182,6 +195,17 @@ def test_the_session_that_gives_way_to_one_worker_cleans_up(project):
         ("request.addfinalizer(lambda: is_wrong() and verdicts.condemn())", True),
         ("yield; verdicts.judge.verify(is_wrong)", True),
         ("\n  with verdicts.Guard(is_wrong): yield", True),
+        ("yield; verdicts.judge(is_wrong)", True),
+        ("yield; is_wrong() and deep.verdicts.condemn()\nimport deep.verdicts", True),
+        ("\n  def verify(): assert not is_wrong()\n  yield; verify()", True),
+        ("from late import condemn; yield; is_wrong() and condemn()", True),
+        ("\n  from late import Guard\n  with Guard(is_wrong): yield", True),
+        (ON_A_STACK, True),
+        ("verdicts.arm(request, lambda: is_wrong() and verdicts.condemn())", True),
+        ("yield from verdicts.nested(is_wrong)", True),
+        ("import late; yield", False),
+        ("yield; verdicts.cache.clear()", False),
+        ("\n  with open(__file__): yield", False),
         ("yield from verdicts.guarded(is_wrong)", True),
         ("yield; from no_init import late; is_wrong() and late.condemn()", True),
         ("assert not ran; request.addfinalizer(lambda: None)", False),
@@ -269,6 +293,24 @@ def test_cases_that_a_packages_tear_down_judges_stay_together(project):
         project.folder, {"ops/__init__.py": package, "ops/test_a.py": cases, "ops/test_b.py": cases}
     )
     assert (project.bare(), project.step("--workers=2").code) == (1, 1)
+
+
+def test_no_case_is_tried_early_at_the_cost_of_a_shared_fixture(project):
+    source = """
+import pytest, time
+@pytest.fixture(scope="module")
+def model(request): print(request.param, file=open("set-ups", "a"))
+"""
+    function = """
+@pytest.mark.parametrize("i", range(4))
+@pytest.mark.parametrize("model", [{0}], indirect=True, scope="module")
+def test_{0}(model, i): pass
+"""
+    source += "".join(map(function.format, range(4)))
+    other = "import time\n" + "".join(f"def test_{i}(): time.sleep(0.1)\n" for i in range(16))
+    write(project.folder, {"test_a.py": source, "test_b.py": other})
+    assert project.step("--workers=2").code == 0
+    assert (project.folder / "set-ups").read_text().split() == ["0", "1", "2", "3"]
 
 
 def test_a_class_that_cannot_be_hashed_has_workers(project):

@@ -129,22 +129,20 @@ class ForkHazards:
             self._replace(module, name, watched(getattr(module, name)))
 
     def watch_torch(self, before: Callable[[], None]) -> None:
-        """If torch is loaded by now, calls `before` ahead of its first look for a device."""
+        """If it is loaded by now. Once it has looked for a device, it refuses one to any fork."""
         core = sys.modules.get("torch._C")
 
-        def watch(name: str, function: Callable[[], Any]) -> None:
+        def watched(function: Callable[[], Any]) -> Callable[[], Any]:
             def call() -> Any:
-                if getattr(core, name) is call:
-                    setattr(core, name, function)
-                    before()
+                before()
                 return function()
 
-            self._replace(core, name, call)
+            return call
 
         if not self._watches_torch and all(hasattr(core, name) for name in _STARTS_OF_A_DRIVER):
             self._watches_torch = True
             for name in _STARTS_OF_A_DRIVER:
-                watch(name, getattr(core, name))
+                self._replace(core, name, watched(getattr(core, name)))
 
     def _replace(self, owner: object, name: str, value: object) -> None:
         self._originals.append((owner, name, getattr(owner, name), value))

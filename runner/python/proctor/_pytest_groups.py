@@ -23,6 +23,11 @@ def _fixtures_of(item: pytest.Item) -> Iterator[Any]:
     return (fixture for fixtures in named.values() for fixture in fixtures)
 
 
+def shares_parameters(item: pytest.Item) -> bool:
+    scopes = getattr(getattr(item, "callspec", None), "_arg2scope", {})
+    return any(scope.value != "function" for scope in scopes.values())
+
+
 def _files_with_a_checking_fixture(items: list[pytest.Item]) -> dict[Any, set[Any]]:
     files: dict[Any, set[Any]] = {}
     for item in items:

@@ -13,7 +13,7 @@ import pytest
 from proctor import _pytest_dependency as dependency
 from proctor._fingerprint import Fingerprints
 from proctor._pytest_collection import FileGate, Wrapper, keep_only
-from proctor._pytest_groups import groups_of
+from proctor._pytest_groups import groups_of, shares_parameters
 from proctor._pytest_ids import file_id, ids_of
 from proctor._pytest_inputs import missing_inputs
 from proctor._pytest_one_worker import doubt_in_cases, doubt_in_hooks, reason_in_session
@@ -156,6 +156,7 @@ class Reporter:
                 fingerprints.of(item.callspec.params) if hasattr(item, "callspec") else "",
                 may_depend and dependency.tracks(item),
                 group,
+                self.worker.has_peers and shares_parameters(item),
             )
             for item, group in zip(items, groups)
         ]

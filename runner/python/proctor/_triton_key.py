@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import contextlib
 import fcntl
-import functools
 import os
 import sys
-from typing import Callable
+from typing import Any
 
 _HOLDERS = (
     "triton.compiler.compiler",
@@ -19,24 +18,35 @@ _HOLDERS = (
 _SHARED_FILE = os.path.join(os.path.dirname(os.environ.get("PROCTOR_TMP", "")), "triton-key")
 
 
-@functools.lru_cache(maxsize=None)
-def _shared(compute: Callable[[], str]) -> Callable[[], str]:
-    @functools.lru_cache(maxsize=None)
-    def triton_key() -> str:
-        with contextlib.suppress(OSError), open(_SHARED_FILE, "a+") as file:
+class _SharedKey:
+    def __init__(self, compute: Any) -> None:
+        self._compute = compute
+        self._shares = True
+        self._known = ""
+
+    def __call__(self) -> str:
+        if self._shares and not self._known:
+            with contextlib.suppress(OSError):
+                self._known = self._read_or_write()
+        return self._known or self._compute()
+
+    def cache_clear(self) -> None:
+        self._shares, self._known = False, ""
+        self._compute.cache_clear()
+
+    def _read_or_write(self) -> str:
+        with open(_SHARED_FILE, "a+") as file:
             fcntl.lockf(file, fcntl.LOCK_EX)
             file.seek(0)
-            if (known := file.read()).endswith("\n"):
-                return known[:-1]
-            file.truncate(0)
-            file.write(f"{compute()}\n")
-        return compute()
-
-    return triton_key
+            if not (line := file.read()).endswith("\n"):
+                file.truncate(0)
+                file.write(line := f"{self._compute()}\n")
+        return line[:-1]
 
 
 def share() -> None:
+    keys: dict[Any, _SharedKey] = {}
     for module in map(sys.modules.get, _HOLDERS):
-        compute = getattr(module, "triton_key", None)
+        compute: Any = getattr(module, "triton_key", None)
         if hasattr(compute, "cache_info") and compute.__module__.startswith("triton."):
-            vars(module)["triton_key"] = _shared(compute)
+            vars(module)["triton_key"] = keys.setdefault(compute, _SharedKey(compute))

@@ -103,14 +103,14 @@ class _WarmStart:
         if self._hazards.found(copies, self._files.all()):
             self._offer()
         else:
-            self._hazards.watch_torch(self._checkpoint_now)
+            self._hazards.watch_torch(self._settle_here)
             self._make_copy()
 
-    def _checkpoint_now(self) -> None:
+    def _settle_here(self) -> None:
         """Each worker would repeat whatever was imported since the last copy."""
         if self._due != float("inf"):
             self._due = 0
-            self.checkpoint()
+            self.settle()
 
     def settle(self) -> None:
         """What follows must be done by each worker for itself."""

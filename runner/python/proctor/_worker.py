@@ -20,6 +20,7 @@ class Collected(NamedTuple):
     fingerprint: str = ""  # Of its parameters.
     has_dependencies: bool = False
     group: str = ""  # Those of one group run in one of the step's workers.
+    shares_parameters: bool = False  # With its neighbours, for a fixture that outlives it.
 
 
 class Result:
