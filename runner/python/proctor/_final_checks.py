@@ -17,6 +17,7 @@ from proctor._own_code import callees, is_own_module, names_in, own_function
 _ENTER_A_CONTEXT = {"enterClassContext", "enterModuleContext", "enter_context"}
 _REGISTER_A_TEAR_DOWN = {"addfinalizer", "addClassCleanup", "addModuleCleanup", *_ENTER_A_CONTEXT}
 _ENDS_OF_A_WITH = ("WITH_EXCEPT_START", "WITH_CLEANUP_START")
+_NAME_SOMETHING = {*dis.hasname, *dis.hasfree}
 _OF_A_CLASS = ("setUpClass", "tearDownClass", "teardown_class")
 _OF_A_MODULE = ("setUpModule", "tearDownModule", "teardown_module")
 
@@ -45,7 +46,7 @@ def _imports_own_code(steps: list[dis.Instruction]) -> bool:
 
 def _read(function: FunctionType, steps: Iterable[dis.Instruction]) -> _Code:
     steps = list(_with_inner_code(steps))
-    names = {step.argval for step in steps if step.opcode in (*dis.hasname, *dis.hasfree)}
+    names = {step.argval for step in steps if step.opcode in _NAME_SOMETHING}
     if names & _ENTER_A_CONTEXT or any(step.opname in _ENDS_OF_A_WITH for step in steps):
         names |= {"__exit__", "__aexit__"}
     fails = (
