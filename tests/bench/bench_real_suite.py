@@ -14,6 +14,7 @@ import tarfile
 import tempfile
 import time
 import xml.etree.ElementTree as ET
+from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -145,8 +146,10 @@ def compare(name: str, contenders: list[str], sources: Path, keep: Path | None) 
         runs = []
         try:
             for number, contender in enumerate(contenders):
-                runs.append((contender, *contest.run(contender)))
-                print(f"{name}: {contender} took {runs[-1][1]:.1f} s", flush=True)
+                seconds, cases = contest.run(contender)
+                runs.append((contender, seconds, cases))
+                tally = dict(Counter(cases.values()))
+                print(f"{name}: {contender} took {seconds:.1f} s, {tally}", flush=True)
                 if keep:
                     shutil.copytree(contest.report.parent, keep / f"{name}-{number}-{contender}")
         finally:
