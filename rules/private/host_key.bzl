@@ -24,7 +24,21 @@ _HostInfo = provider(
 _KEY_TOOL = {"_key_tool": attr.label(default = "//runner:proctor", executable = True, cfg = "exec")}
 _ON_THIS_HOST = {"local": "", "no-cache": ""}
 
-HOST_KEY_ATTRIBUTES = _KEY_TOOL | {"_host": attr.label(default = "//configs:host_key")}
+HOST_KEY_ATTRIBUTES = _KEY_TOOL | {
+    "_execution_platform": attr.label(default = "//configs:execution_platform", cfg = "exec", allow_single_file = True),
+    "_host": attr.label(default = "//configs:host_key"),
+}
+
+def _platform_name_impl(ctx):
+    file = ctx.actions.declare_file(ctx.label.name + ".txt")
+    ctx.actions.write(file, str(ctx.fragments.platform.platform))
+    return [DefaultInfo(files = depset([file]))]
+
+platform_name = rule(
+    implementation = _platform_name_impl,
+    doc = "As a tool, it names the execution platform. The record of a pass here says nothing of a farm.",
+    fragments = ["platform"],
+)
 
 def _steady_copy(ctx, fresh):
     # Bazel checks each user of a file that was written again, even to the same bytes. This copy is
@@ -96,7 +110,7 @@ def host_key(ctx, label, runfiles, inherited):
     arguments.add_all(ctx.attr.covers, format_each = "--covers=%s")
     arguments.add_all(["--test-env=%s=%s" % (name, fingerprint(value)) for name, value in ctx.configuration.test_env.items()])
     linked = [link.target_file for link in runfiles.symlinks.to_list() + runfiles.root_symlinks.to_list()]
-    files = depset([ctx.executable._runner] + linked, transitive = [runfiles.files])
+    files = depset([ctx.executable._runner, ctx.file._execution_platform] + linked, transitive = [runfiles.files])
     listed = ctx.actions.args().add_all(files, map_each = _file_option)
     listed.use_param_file("--file-list=%s").set_param_file_format("multiline")
     ctx.actions.run(

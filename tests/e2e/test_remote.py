@@ -54,12 +54,13 @@ def test_a_farm_sends_device_steps_to_the_workers_that_have_devices(tmp_path):
     with contextlib.ExitStack() as stack:
         address = stack.enter_context(buildgrid_farm(tmp_path, ["cpu", "npu"]))
         project = stack.enter_context(contextlib.closing(Workspace(tmp_path / "project")))
+        # It leaves records, which must not vouch for the farm.
+        local = project.test("--platform=ascend", "//...", "--", "--nocache_test_results")
         flags = (f"--remote_executor={address}", "--extra_execution_platforms=//:farm")
         remote = project.test("--platform=ascend", "//...", "--", *flags, timeout=90)
         again = project.test("--platform=ascend", "//:no_device", "--", *flags, timeout=90)
         trusting = (*flags, "--@rules_proctor//configs:trust_host")
         trusted = [project.test("--platform=ascend", "//:no_device", "--", *trusting) for _ in "12"]
-        local = project.test("--platform=ascend", "//...", "--", "--nocache_test_results")
     assert remote.code == local.code == 0, remote.log
     assert len(remote.cases) > 6 and remote.outcomes == local.outcomes
     # What a worker's files hold cannot be checked from here.
