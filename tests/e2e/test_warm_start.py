@@ -226,3 +226,11 @@ def test_kept_bytecode_hides_no_warning_of_the_compiler(tmp_path):
         env = {"PYTHONDONTWRITEBYTECODE": 1, "PYTEST_ADDOPTS": f"-W {action}::SyntaxWarning"}
         result, _ = run_suite(tmp_path, env=env)
         assert result.code == code, result.log
+
+
+def test_a_copy_that_falls_due_while_ctypes_is_imported_breaks_nothing(tmp_path):
+    # An import inside a function makes no copy, so the first one is due within ctypes.
+    conftest = "import time\ndef load(): time.sleep(0.6); import ctypes\nload()"
+    write(tmp_path, {"conftest.py": conftest, "test_a.py": "check = int" + CASES})
+    result, _ = run_suite(tmp_path, "--workers=2")
+    assert (result.code, len(result.cases)) == (0, 6), result.log

@@ -92,6 +92,8 @@ class ForkHazards:
     """Calls `before` when the user's code is about to do what each worker must do for itself."""
 
     def __init__(self, before: Callable[[], None]) -> None:
+        # It imports ctypes, which `found` would otherwise meet half imported.
+        _cuda.is_initialised()
         self._allowed = set(open_files().values())
         self._folders: list[str] = []
         self._watches_torch = False
